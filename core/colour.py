@@ -1,0 +1,43 @@
+"""Linear Rec. 709 light and its sRGB encoding."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float32]
+Mask = NDArray[np.bool_]
+
+LUMINANCE = np.array([0.2126, 0.7152, 0.0722], np.float32)
+MIDDLE_EXPOSURE = 0.25
+
+
+def luminance(linear: Array) -> Array:
+    return (linear.reshape(-1, 3) @ LUMINANCE).reshape(linear.shape[:-1])
+
+
+def to_srgb(linear: Array) -> Array:
+    """Clip to 0..1 and encode."""
+    x = np.clip(linear, 0, 1)
+    return np.where(x < 0.0031308, 12.92 * x, 1.055 * x ** (1 / 2.4) - 0.055).astype(np.float32)
+
+
+def to_bytes(linear: Array) -> NDArray[np.uint8]:
+    return np.round(to_srgb(linear) * 255).astype(np.uint8)
+
+
+def to_linear(codes: NDArray[np.integer]) -> Array:
+    """Decode 8-bit or 16-bit sRGB."""
+    x = np.linspace(0, 1, np.iinfo(codes.dtype).max + 1)
+    table = np.where(x < 0.04045, x / 12.92, ((x + 0.055) / 1.055) ** 2.4)
+    return table.astype(np.float32)[codes]
+
+
+def auto_exposure(linear: Array) -> float:
+    """The gain that a camera would pick for this view: it meters all but the highlights."""
+    levels = luminance(linear)
+    metered = np.minimum(levels, np.percentile(levels, 95)).mean()
+    return MIDDLE_EXPOSURE / max(float(metered), 1e-6)
+
+
+def smoothstep(low: float, high: float, x: Array) -> Array:
+    t = np.clip((x - low) / (high - low), 0, 1)
+    return (t * t * (3 - 2 * t)).astype(np.float32)

@@ -1,0 +1,5 @@
+"""The one exception that users are meant to read."""
+
+
+class PanoError(Exception):
+    """A fault in the input or the set-up, as one line that names the cause."""

@@ -1,0 +1,59 @@
+"""Writing files atomically, and OpenEXR."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import OpenEXR
+from PIL import Image
+
+from .colour import Array, to_bytes
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a path to write, which replaces `path` only once it is whole."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{os.getpid()}.{path.name}")
+    try:
+        yield draft
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_json(path: Path, content: object) -> None:
+    with atomic(path) as draft:
+        draft.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
+
+
+def write_picture(path: Path, linear: Array) -> None:
+    """Write 8-bit sRGB, with no tags, in the format that the suffix names."""
+    with atomic(path) as draft:
+        Image.fromarray(to_bytes(linear)).save(draft, quality=92)
+
+
+def write_exr(path: Path, pixels: Array) -> None:
+    """Write (H, W, 3) as RGB, or (H, W) as one channel."""
+    header = {"compression": OpenEXR.ZIP_COMPRESSION, "type": OpenEXR.scanlineimage}
+    channels = {"RGB" if pixels.ndim == 3 else "Y": np.ascontiguousarray(pixels)}
+    with atomic(path) as draft:
+        OpenEXR.File(header, channels).write(str(draft))
+
+
+def read_exr_layers(path: Path) -> dict[str, Array]:
+    """Each layer or lone channel of every part, by name."""
+    with OpenEXR.File(str(path)) as file:
+        channels = [channel for part in file.parts for channel in part.channels.items()]
+        return {name: channel.pixels.astype(np.float32) for name, channel in channels}
+
+
+def read_exr(path: Path) -> Array:
+    """The colour layer as (H, W, 3), or else the first channel as (H, W)."""
+    layers = read_exr_layers(path)
+    main = [name for name in layers if name in ("RGB", "RGBA") or name.endswith("Combined")]
+    pixels = layers[(main or list(layers))[0]]
+    return pixels[..., :3] if pixels.ndim == 3 else pixels

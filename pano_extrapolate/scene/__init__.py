@@ -1,0 +1,1 @@
+"""Blender scene building, through the data API."""

@@ -1,0 +1,67 @@
+"""Node trees written as expressions."""
+
+from typing import Any
+
+import bpy
+
+Socket = bpy.types.NodeSocket
+
+
+class Nodes:
+    """Adds nodes to a tree. An input is a socket to link, or a value to set."""
+
+    def __init__(self, tree: bpy.types.NodeTree) -> None:
+        self.tree = tree
+
+    def add(
+        self, kind: str, inputs: dict[str | int, Any] | None = None, **settings: Any
+    ) -> bpy.types.Node:
+        node = self.tree.nodes.new(kind)
+        for name, value in settings.items():
+            setattr(node, name, value)
+        for key, value in (inputs or {}).items():
+            self.feed(node.inputs[key], value)
+        return node
+
+    def __call__(
+        self, kind: str, inputs: dict[str | int, Any] | None = None, **settings: Any
+    ) -> Socket:
+        """Add a node and return its first output."""
+        return next(out for out in self.add(kind, inputs, **settings).outputs if out.enabled)
+
+    def feed(self, socket: Socket, value: Any) -> None:
+        if isinstance(value, Socket):
+            self.tree.links.new(value, socket)
+        else:
+            socket.default_value = value
+
+    def math(self, operation: str, *operands: Any, clamp: bool = False) -> Socket:
+        inputs: dict[str | int, Any] = dict(enumerate(operands))
+        return self("ShaderNodeMath", inputs, operation=operation, use_clamp=clamp)
+
+    def vector(self, operation: str, *operands: Any) -> Socket:
+        return self("ShaderNodeVectorMath", dict(enumerate(operands)), operation=operation)
+
+    def mix(self, blend: str, factor: Any, first: Any, second: Any) -> Socket:
+        legacy = self.tree.type == "COMPOSITING" and bpy.app.version < (5, 0)
+        kind = "CompositorNodeMixRGB" if legacy else "ShaderNodeMixRGB"
+        return self(kind, {0: factor, 1: first, 2: second}, blend_type=blend)
+
+    def arrange(self) -> None:
+        """Lay the nodes out in columns, left to right, so that an artist can read them."""
+        column = dict.fromkeys(self.tree.nodes, 0)
+        for _ in column:
+            for link in self.tree.links:
+                column[link.from_node] = max(column[link.from_node], column[link.to_node] + 1)
+        filled = dict.fromkeys(column.values(), 0)
+        for node, index in column.items():
+            node.location = -300 * index, -260 * filled[index]
+            filled[index] += 1
+
+
+def cleared(owner: bpy.types.Material | bpy.types.World) -> Nodes:
+    """The emptied shader tree of a material or a world."""
+    if owner.node_tree is None:
+        owner.use_nodes = True
+    owner.node_tree.nodes.clear()
+    return Nodes(owner.node_tree)

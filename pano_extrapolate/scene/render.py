@@ -1,0 +1,31 @@
+"""Rendering to arrays."""
+
+import tempfile
+from pathlib import Path
+
+import bpy
+
+from ..core.colour import Array
+from ..core.files import read_exr_layers
+
+
+def render_passes(scene: bpy.types.Scene) -> dict[str, Array]:
+    """Render a scratch scene and return its passes by name, such as `Combined` and `Depth.Z`."""
+    settings = scene.render.image_settings
+    if bpy.app.version >= (5, 0):
+        settings.media_type = "MULTI_LAYER_IMAGE"
+    settings.file_format, settings.exr_codec = "OPEN_EXR_MULTILAYER", "NONE"
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "passes.exr")
+        scene.render.filepath = str(path)
+        bpy.ops.render.render(write_still=True, scene=scene.name)
+        return {name.partition(".")[2]: layer for name, layer in read_exr_layers(path).items()}
+
+
+def use_draft_quality(scene: bpy.types.Scene, samples: int) -> None:
+    """Few samples and the quick denoiser: for renders that are read as data."""
+    scene.render.engine = "CYCLES"
+    cycles = scene.cycles
+    cycles.samples, cycles.use_adaptive_sampling, cycles.use_denoising = samples, False, True
+    cycles.denoising_quality = cycles.denoising_prefilter = "FAST"
+    cycles.caustics_reflective = cycles.caustics_refractive = False

@@ -1,0 +1,147 @@
+"""The bricks that synthetic scenes are built from: boxes, furniture, materials and a sky."""
+
+import colorsys
+import math
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import bmesh
+import bpy
+from mathutils import Matrix
+
+from ..scene.camera import Point
+from ..scene.nodes import Nodes, cleared
+from .furniture import Catalogue, Piece
+
+Material = bpy.types.Material
+WORLD = Matrix.Identity(4)
+
+
+def frame(x: float, y: float, z: float = 0, turn: float = 0) -> Matrix:
+    return Matrix.Translation((x, y, z)) @ Matrix.Rotation(turn, 4, "Z")
+
+
+@dataclass(frozen=True)
+class Assets:
+    furniture: Catalogue
+    textures: Sequence[Path]  # named by kind, as ambientCG does: Bricks012.jpg
+    skies: Sequence[Path]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What a scene tells the photographer."""
+
+    label: str
+    indoors: bool
+    standpoints: Sequence[Point]
+    still_lifes: Sequence[Matrix] = ()  # surfaces worth a close-up, seen from their -y side
+
+
+class Stage:
+    def __init__(self, assets: Assets, seed: int) -> None:
+        self.assets, self.random = assets, random.Random(seed)
+        self.uniform = self.random.uniform
+        self._made: list[bpy.types.ID] = []
+        self._cube = self.mesh()
+        shape = bmesh.new()
+        bmesh.ops.create_cube(shape, size=1, matrix=Matrix.Translation((0, 0, 0.5)))
+        shape.to_mesh(self._cube)
+
+    def clear(self) -> None:
+        bpy.data.batch_remove(self._made)
+
+    def chance(self, probability: float) -> bool:
+        return self.random.random() < probability
+
+    def mesh(self) -> bpy.types.Mesh:
+        self._made.append(bpy.data.meshes.new("mesh"))
+        self._made[-1].materials.append(None)
+        return self._made[-1]
+
+    def add(self, data: bpy.types.ID, at: Matrix, material: Material | None = None) -> None:
+        obj = bpy.data.objects.new("part", data)
+        obj.matrix_world = at
+        if material:
+            obj.material_slots[0].link, obj.material_slots[0].material = "OBJECT", material
+        bpy.context.scene.collection.objects.link(obj)
+        self._made.append(obj)
+
+    def box(self, at: Matrix, foot: Point, size: Point, material: Material) -> None:
+        """A box that stands on `foot`, in the frame `at`."""
+        self.add(self._cube, at @ frame(*foot) @ Matrix.Diagonal((*size, 1)), material)
+
+    def pick(self, pattern: str, smallest: float = 0, largest: float = 99) -> Piece:
+        return self.random.choice(self.assets.furniture.find(pattern, smallest, largest))
+
+    def put(self, piece: Piece, at: Matrix, scale: float = 1) -> None:
+        self.add(self.assets.furniture.mesh(piece), at @ Matrix.Scale(scale, 4))
+
+    def spot(self, half_x: float, half_y: float) -> Matrix:
+        """A random place and heading in a rectangle."""
+        x, y = self.uniform(-half_x, half_x), self.uniform(-half_y, half_y)
+        return frame(x, y, 0, self.uniform(0, math.tau))
+
+    def portal(self, at: Matrix, width: float, height: float) -> None:
+        """Guide sky samples through an opening that faces -y in the frame `at`."""
+        light = bpy.data.lights.new("portal", "AREA")
+        light.shape, light.size, light.size_y = "RECTANGLE", width, height
+        light.cycles.is_portal = True
+        self._made.append(light)
+        self.add(light, at @ Matrix.Rotation(-math.pi / 2, 4, "X"))
+
+    def colour(self, saturation: float, darkest: float) -> tuple[float, ...]:
+        hue = self.uniform(0.03, 0.14) if self.chance(0.6) else self.random.random()
+        rgb = colorsys.hsv_to_rgb(hue, self.uniform(0, saturation), self.uniform(darkest, 0.85))
+        return *rgb, 1.0
+
+    def _surface(self) -> tuple[Material, bpy.types.Node]:
+        material = bpy.data.materials.new("surface")
+        self._made.append(material)
+        nodes = cleared(material)
+        shader = nodes.add("ShaderNodeBsdfPrincipled", {"Roughness": self.random.triangular(0.25, 1, 1)})
+        nodes.add("ShaderNodeOutputMaterial", {0: shader.outputs[0]})
+        return material, shader
+
+    def paint(self, saturation: float = 0.9, darkest: float = 0.03) -> Material:
+        material, shader = self._surface()
+        shader.inputs["Base Color"].default_value = self.colour(saturation, darkest)
+        return material
+
+    def window_glass(self) -> Material:
+        material, shader = self._surface()
+        shader.inputs["Base Color"].default_value = (0.02, 0.025, 0.03, 1)
+        shader.inputs["Roughness"].default_value = 0.08
+        return material
+
+    def glow(self, strength: float) -> Material:
+        material, shader = self._surface()
+        warmth = self.random.triangular(0, 0.5, 0)
+        shader.inputs["Emission Color"].default_value = (1, 1 - warmth / 2, 1 - warmth, 1)
+        shader.inputs["Emission Strength"].default_value = strength
+        return material
+
+    def textured(self, kinds: str, metres: float = 1.5) -> Material:
+        """A tile of one of the space-separated kinds, stained so that it does not repeat."""
+        tiles = [path for path in self.assets.textures if path.name.startswith((*kinds.split(),))]
+        image = bpy.data.images.load(str(self.random.choice(tiles)), check_existing=True)
+        material, shader = self._surface()
+        nodes = Nodes(material.node_tree)
+        position = nodes("ShaderNodeNewGeometry")
+        scaled = nodes.vector("MULTIPLY", position, [self.uniform(0.6, 1.6) / metres] * 3)
+        tile = nodes("ShaderNodeTexImage", {0: scaled}, image=image, projection="BOX")
+        stain = nodes("ShaderNodeTexNoise", {0: scaled, "Scale": 0.25, "Detail": 3})
+        stained = nodes.mix("OVERLAY", self.uniform(0.2, 1), tile, stain)
+        nodes.feed(shader.inputs["Base Color"], stained)
+        return material
+
+    def sky(self, strength: float = 1) -> None:
+        image = bpy.data.images.load(str(self.random.choice(self.assets.skies)), check_existing=True)
+        nodes = cleared(bpy.context.scene.world)
+        rotation = (0, 0, self.uniform(0, math.tau))
+        turned = nodes("ShaderNodeMapping", {0: nodes("ShaderNodeTexCoord"), "Rotation": rotation})
+        radiance = nodes("ShaderNodeTexEnvironment", {0: turned}, image=image)
+        light = nodes("ShaderNodeBackground", {0: radiance, 1: strength})
+        nodes.add("ShaderNodeOutputWorld", {0: light})
