@@ -87,3 +87,15 @@ class Camera:
         rows, columns = picture.shape[:2]
         warped = sphere.remap(picture, x * (columns / self.width), y * (rows / self.height))
         return warped, self.inset(x, y)
+
+    def footprint(self, height: int) -> tuple[slice, slice]:
+        """Rows and columns, in a panorama of this height, that hold the whole frame."""
+        rays = self.rays((33, 33)).reshape(-1, 3)
+        poles = self.inset(*self.project(np.array([[0, 0, 1], [0, 0, -1]], np.float32))) > 0
+        columns, rows = sphere.to_pixels(rays, height)
+        margin = 2 + 0.1 * max(np.ptp(columns), np.ptp(rows))
+        if poles.any():
+            columns = np.array([0, 2 * height], np.float32)
+        top, left = (max(0, int(axis.min() - margin)) for axis in (rows, columns))
+        bottom, right = min(height, int(rows.max() + margin)), int(columns.max() + margin)
+        return slice(top, bottom), slice(left, min(2 * height, right))

@@ -1,5 +1,7 @@
 """Linear Rec. 709 light and its sRGB encoding."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -7,6 +9,7 @@ Array = NDArray[np.float32]
 Mask = NDArray[np.bool_]
 
 LUMINANCE = np.array([0.2126, 0.7152, 0.0722], np.float32)
+REC_709 = (0.64, 0.33, 0.30, 0.60, 0.15, 0.06, 0.3127, 0.3290)
 MIDDLE_EXPOSURE = 0.25
 
 
@@ -41,3 +44,15 @@ def auto_exposure(linear: Array) -> float:
 def smoothstep(low: float, high: float, x: Array) -> Array:
     t = np.clip((x - low) / (high - low), 0, 1)
     return (t * t * (3 - 2 * t)).astype(np.float32)
+
+
+def _to_xyz(chromaticities: Sequence[float]) -> NDArray[np.float64]:
+    x, y = np.reshape(chromaticities, (4, 2)).T
+    xyz = np.stack([x, y, 1 - x - y])
+    return xyz[:, :3] * np.linalg.solve(xyz[:, :3], xyz[:, 3] / y[3])
+
+
+def from_primaries(linear: Array, chromaticities: Sequence[float]) -> Array:
+    """Convert from other primaries and white (x, y of each), such as ACES's. White stays white."""
+    matrix = np.linalg.solve(_to_xyz(REC_709), _to_xyz(chromaticities))
+    return linear @ (matrix / matrix.sum(1, keepdims=True)).T.astype(np.float32)

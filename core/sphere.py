@@ -50,12 +50,16 @@ def remap(picture: Array, x: Array, y: Array, border: int = cv2.BORDER_REPLICATE
     return cv2.remap(picture, columns, rows, cv2.INTER_LINEAR, borderMode=border)
 
 
-def sample(panorama: Array, rays: Array) -> Array:
-    """Look up rays (H, W, 3) in a panorama."""
-    height = len(panorama)
+def to_pixels(rays: Array, height: int) -> tuple[Array, Array]:
+    """The position (x, y) of each ray in a panorama of this height."""
     longitude, latitude = to_angles(rays)
     rows = np.clip((0.5 - latitude / np.pi) * height, 0.5, height - 0.5)
-    return remap(panorama, (longitude / np.pi + 1) * height, rows, cv2.BORDER_WRAP)
+    return (longitude / np.pi + 1) * height, rows
+
+
+def sample(panorama: Array, rays: Array) -> Array:
+    """Look up rays (H, W, 3) in a panorama."""
+    return remap(panorama, *to_pixels(rays, len(panorama)), cv2.BORDER_WRAP)
 
 
 def resize(panorama: Array, height: int) -> Array:

@@ -1,11 +1,15 @@
-"""The cameras that photographers use, as a distribution to draw training views from."""
+"""Frames as the backbone sees them, and the cameras that training views are drawn from."""
 
 import math
 import random
 
+import numpy as np
+
 from .camera import Camera
+from .colour import Array
 
 PATCH = 14  # the backbone's; frames are whole numbers of patches
+BACKBONE_PIXELS = 224 * 224
 ASPECTS = (4 / 3, 4 / 3, 4 / 3, 3 / 2, 3 / 2, 16 / 9, 1.0, 3 / 4, 2 / 3, 3.2)
 
 
@@ -25,3 +29,14 @@ def random_frame(rng: random.Random, pixels: int, narrowest: float = 20) -> Came
     pitch = rng.uniform(-50, 35) if wild else rng.gauss(-4, 12 * min(1, height / width * 1.4))
     roll = rng.gauss(0, 10 if rng.random() < 0.5 else 2.5)
     return Camera(width, height, hfov, pitch, roll, rng.uniform(-180, 180))
+
+
+def patch_places(rows: int, columns: int) -> Array:
+    """Each patch's centre (x, y) from the picture's, in units of the root of its area."""
+    x, y = (np.arange(count, dtype=np.float32) + 0.5 - count / 2 for count in (columns, rows))
+    return np.stack(np.meshgrid(x, y), -1) / np.float32(math.sqrt(rows * columns))
+
+
+def log_focal(camera: Camera) -> float:
+    """The focal length, in the units of `patch_places`."""
+    return math.log(camera.focal / math.sqrt(camera.width * camera.height))

@@ -1,0 +1,1 @@
+"""Field of view, pitch and roll from one picture."""

@@ -1,0 +1,51 @@
+"""Choosing each camera value from the best source there is, and `camera.json`."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from ..camera import Camera
+from ..features import Survey
+from ..options import Options
+from ..plate import Plate
+from .lines import find_segments
+from .solve import solve
+
+FORMAT_VERSION = 1
+UNSURE_ABOVE_DEG = {"hfov_deg": 12.0, "pitch_deg": 4.0, "roll_deg": 2.0}
+
+
+@dataclass(frozen=True)
+class Calibration:
+    camera: Camera
+    sources: dict[str, str]  # "user", "fspy", "exif" or "estimated"
+    errors: dict[str, float]  # one standard deviation of each estimated value, in degrees
+
+    @property
+    def unsure(self) -> list[str]:
+        return [name for name, error in self.errors.items() if error > UNSURE_ABOVE_DEG[name]]
+
+    def to_json(self) -> dict[str, Any]:
+        camera = {name: value for name, value in asdict(self.camera).items() if name != "yaw_deg"}
+        origins = {"sources": self.sources, "uncertainty_deg": self.errors, "unsure": self.unsure}
+        return {"format_version": FORMAT_VERSION, **camera, **origins}
+
+
+def calibrate(plate: Plate, options: Options, survey: Callable[[], Survey]) -> Calibration:
+    """`survey` is called only if something is left to estimate."""
+    offers = {
+        "exif": {"hfov_deg": plate.exif_hfov_deg},
+        "fspy": asdict(plate.camera) if plate.camera else {},
+        "user": {"hfov_deg": options.hfov, "pitch_deg": options.pitch, "roll_deg": options.roll},
+    }
+    camera, sources = plate.camera or Camera(*plate.size, 60), {}
+    for name in UNSURE_ABOVE_DEG:
+        sources[name] = "estimated"
+        for source, values in offers.items():
+            if values.get(name) is not None:
+                camera, sources[name] = replace(camera, **{name: values[name]}), source
+    free = [name for name, source in sources.items() if source == "estimated"]
+    if not free:
+        return Calibration(camera, sources, {})
+    solution = solve(survey(), find_segments(plate), camera, free)
+    return Calibration(solution.camera, sources, solution.errors)

@@ -1,0 +1,1 @@
+"""Depth, its fusion on the sphere, and the mesh."""

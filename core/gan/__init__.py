@@ -1,0 +1,1 @@
+"""Field of view extrapolation with a guided co-modulated GAN."""

@@ -1,0 +1,69 @@
+"""Guide vectors: made from a picture, steered to a label, and blended.
+
+A guide is the backbone's class token, whitened, followed by one number that says how far the
+surroundings may depart from the plate: 0 for the plate's own guide, 1 for any other.
+"""
+
+import difflib
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from scipy.special import softmax
+
+from ..colour import Array
+from ..errors import PanoError, UsageError
+from ..model_file import read_model, write_model
+
+FILE_NAME = "guide.safetensors"
+DEPARTURE = 4.0  # the last component's value for a foreign guide; large, so that it is heeded
+STEER_STEPS = 60
+PULL_TO_LABEL = 0.3
+PULL_TO_PLATE = 0.05
+
+
+@dataclass(frozen=True)
+class GuideSpace:
+    labels: tuple[str, ...]
+    centre: Array  # (384,)
+    whitening: Array  # (384, D)
+    label_weights: Array  # (labels, D), a linear classifier
+    label_biases: Array  # (labels,)
+    label_means: Array  # (labels, D)
+
+    def whiten(self, tokens: Array) -> Array:
+        return (tokens - self.centre) @ self.whitening
+
+    def of_picture(self, token: Array, foreign: bool = False) -> Array:
+        return np.append(self.whiten(token), DEPARTURE * foreign).astype(np.float32)
+
+    def index(self, label: str) -> int:
+        names = [name.casefold() for name in self.labels]
+        wanted = " ".join(label.replace("_", " ").casefold().split())
+        if wanted in names:
+            return names.index(wanted)
+        nearest = ", ".join(difflib.get_close_matches(wanted, names, 3, 0)) or "it has no labels"
+        raise UsageError(f"the model has no label {label!r}. Nearest: {nearest}")
+
+    def steer(self, guide: Array, label: str) -> Array:
+        """g*: descend the label's cross-entropy, while staying among guides that really occur."""
+        target, start = self.index(label), guide[:-1]
+        steered = start.copy()
+        for _ in range(STEER_STEPS):
+            chances = softmax(self.label_weights @ steered + self.label_biases)
+            gradient = chances @ self.label_weights - self.label_weights[target]
+            gradient += PULL_TO_LABEL * (steered - self.label_means[target])
+            steered -= 0.3 * (gradient + PULL_TO_PLATE * (steered - start))
+        return np.append(steered, DEPARTURE).astype(np.float32)
+
+    def save(self, folder: Path) -> None:
+        tensors = {name: value for name, value in vars(self).items() if name != "labels"}
+        write_model(folder / FILE_NAME, tensors, {"labels": self.labels})
+
+    @classmethod
+    def load(cls, folder: Path) -> "GuideSpace":
+        tensors, settings = read_model(folder / FILE_NAME)
+        try:
+            return cls(tuple(map(str, settings["labels"])), **tensors)
+        except (KeyError, TypeError) as error:
+            raise PanoError(f"{folder / FILE_NAME} is not a guide: {error}") from error

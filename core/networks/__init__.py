@@ -1,0 +1,1 @@
+"""The networks, in PyTorch. Only `runtime` and training import them."""

@@ -1,0 +1,38 @@
+"""Frozen DINOv2 features. One pass over a plate serves the guide and the survey."""
+
+import torch
+from torch import Tensor, nn
+from transformers import Dinov2Model
+
+from ..errors import PanoError
+from ..views import PATCH
+
+HUB_NAME = "facebook/dinov2-small"
+TAPPED_LAYERS = (4, 8, 12)
+TOKEN_SIZE = 384 * len(TAPPED_LAYERS)
+
+
+def standardise(srgb: Tensor) -> Tensor:
+    """From 0..1 to ImageNet's statistics."""
+    mean = srgb.new_tensor([0.485, 0.456, 0.406])[:, None, None]
+    return (srgb - mean) / srgb.new_tensor([0.229, 0.224, 0.225])[:, None, None]
+
+
+class Backbone(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        try:
+            self.dino = Dinov2Model.from_pretrained(HUB_NAME).requires_grad_(False).eval()
+        except OSError as error:
+            raise PanoError(
+                f"{HUB_NAME} (88 MB) could not be downloaded from huggingface.co. "
+                "It is needed once: check the network connection."
+            ) from error
+
+    def forward(self, srgb: Tensor) -> tuple[Tensor, Tensor]:
+        """(B, 3, H, W) to the class token (B, 384) and tokens (B, TOKEN_SIZE, H/14, W/14)."""
+        states = self.dino(standardise(srgb), output_hidden_states=True).hidden_states
+        tapped = [nn.functional.layer_norm(states[i][:, 1:], (384,)) for i in TAPPED_LAYERS]
+        grid = srgb.shape[2] // PATCH, srgb.shape[3] // PATCH
+        tokens = torch.cat(tapped, 2).unflatten(1, grid).permute(0, 3, 1, 2)
+        return self.dino.layernorm(states[-1][:, 0]), tokens

@@ -1,0 +1,172 @@
+"""The guided co-modulated generator: an encoder with skips, a mapper and a synthesis network.
+
+Each synthesis block adds what it paints to the picture so far, and also lets through, by a gate
+of its own, one octave of the hint (the plate unfolded round the sphere). So where the plate's own
+texture is believable it arrives at photographic sharpness, which little data cannot teach.
+"""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from .layers import Conv, Dense, StyledConv, activate, downsample, upsample
+
+BASE_HEIGHT = 4
+
+
+@dataclass(frozen=True)
+class GeneratorConfig:
+    """`channels` runs from 8x4 upwards. Detail blocks follow; they are trained on crops."""
+
+    channels: tuple[int, ...] = (160, 128, 96, 64, 32)
+    detail_channels: tuple[int, ...] = (32, 16)
+    guide_size: int = 49  # 0 makes the unguided form
+    latent_size: int = 64
+    style_size: int = 192
+
+    @property
+    def zoom(self) -> int:
+        """Output pixels per layout pixel, along one side."""
+        return 1 << len(self.detail_channels)
+
+    @property
+    def height(self) -> int:
+        return (BASE_HEIGHT << (len(self.channels) - 1)) * self.zoom
+
+
+class Canvas(NamedTuple):
+    """The state between synthesis blocks."""
+
+    features: Tensor  # (B, C, H, W)
+    picture: Tensor  # (B, 3, H, W), encoded radiance
+    gate: Tensor  # (B, 1, H, W), the share of the hint's last octave that was let through
+
+
+def _join(*parts: Tensor) -> Tensor:
+    """Concatenate channels, staying channels-last."""
+    return torch.cat([part.permute(0, 2, 3, 1) for part in parts], 3).permute(0, 3, 1, 2)
+
+
+class Encoder(nn.Module):
+    def __init__(self, channels: list[int], code_size: int) -> None:
+        """`channels` runs from the finest level to 8x4."""
+        super().__init__()
+        self.entry = Conv(5, channels[0], 1)
+        self.first = nn.ModuleList(Conv(count, count) for count in channels)
+        self.second = nn.ModuleList(Conv(fine, coarse) for fine, coarse in pairwise(channels))
+        self.code = Dense(channels[-1] * BASE_HEIGHT * 2, code_size)
+
+    def forward(self, hint: Tensor) -> tuple[Tensor, list[Tensor]]:
+        """The code, and the skips from 8x4 upwards."""
+        latitude = torch.linspace(1.5, -1.5, hint.shape[2], device=hint.device)[:, None]
+        x = activate(self.entry(_join(hint, latitude.expand_as(hint[:, :1]))))
+        skips = [activate(self.first[0](x))]
+        for second, first in zip(self.second, self.first[1:], strict=True):
+            skips.append(activate(first(activate(second(downsample(skips[-1]))))))
+        ahead_and_around = torch.cat([skips[-1][..., 3:5].mean(3), skips[-1].mean(3)], 1)
+        return activate(self.code(ahead_and_around.flatten(1))), skips[::-1]
+
+
+class Block(nn.Module):
+    """One level of synthesis."""
+
+    def __init__(self, inputs: int, outputs: int, skip_size: int, style_size: int) -> None:
+        super().__init__()
+        self.first = StyledConv(inputs, outputs, style_size)
+        self.skip = Conv(skip_size + 1, outputs, 1, gain=0.7)
+        self.second = StyledConv(outputs, outputs, style_size)
+        self.paint = Conv(outputs, 4, 1, gain=0.12)
+
+    def forward(
+        self, below: Canvas, skip: Tensor, octave: Tensor, style: Tensor, noise: Tensor
+    ) -> Canvas:
+        injected = self.skip(_join(skip, noise.to(skip.dtype)))
+        x = activate(injected + upsample(self.first(below.features, style)))
+        x = activate(self.second(x, style))
+        painted = self.paint(x).float()
+        gate = torch.sigmoid(4 * painted[:, 3:])
+        return Canvas(x, upsample(below.picture) + painted[:, :3] + gate * octave, gate)
+
+
+def _pyramid(hint: Tensor, levels: int) -> list[tuple[Tensor, Tensor]]:
+    """The hint and its newest octave at each of the finest levels, coarsest first."""
+    sizes = [hint]
+    for _ in range(levels):
+        sizes.insert(0, downsample(sizes[0]))
+    return [(fine, fine[:, :3] - upsample(coarse[:, :3])) for coarse, fine in pairwise(sizes)]
+
+
+def _noise_at(noise: Tensor, like: Tensor) -> Tensor:
+    step = noise.shape[2] // like.shape[2]
+    return noise[..., ::step, ::step]
+
+
+class Generator(nn.Module):
+    def __init__(self, config: GeneratorConfig) -> None:
+        super().__init__()
+        self.config = config
+        size, skips = config.style_size, [count // 2 for count in config.channels]
+        self.encoder = Encoder(skips[::-1], size)
+        self.mapper = nn.ModuleList(
+            [Dense(config.latent_size, size, pace=0.1), Dense(size, size, pace=0.1)]
+        )
+        self.guide = Dense(config.guide_size, size) if config.guide_size else None
+        self.style = Dense(size * (3 if config.guide_size else 2), size)
+        self.start = Dense(size, config.channels[0] * BASE_HEIGHT * BASE_HEIGHT * 2)
+        self.start_skip = Conv(skips[0], config.channels[0], 1)
+        self.start_conv = StyledConv(config.channels[0], config.channels[0], size)
+        self.start_paint = Conv(config.channels[0], 3, 1, gain=0.12)
+        self.blocks = nn.ModuleList(
+            Block(inputs, outputs, skip, size)
+            for (inputs, outputs), skip in zip(pairwise(config.channels), skips[1:], strict=True)
+        )
+        self.detail_blocks = nn.ModuleList(
+            Block(inputs, outputs, 7, size)
+            for inputs, outputs in pairwise((config.channels[-1], *config.detail_channels))
+        )
+
+    def _co_modulation(self, code: Tensor, guide: Tensor, latent: Tensor) -> Tensor:
+        for layer in self.mapper:
+            latent = activate(layer(latent))
+        parts = [functional.dropout(code, 0.3, self.training), latent]
+        if self.guide is not None:
+            parts.append(activate(self.guide(guide)))
+        return self.style(torch.cat(parts, 1)) / 2
+
+    def layout(
+        self, hint: Tensor, guide: Tensor, latent: Tensor, noise: Tensor
+    ) -> tuple[Canvas, Tensor]:
+        """The whole sphere at the encoder's size, and the style. `hint` has that size too."""
+        code, skips = self.encoder(hint)
+        style = self._co_modulation(code, guide, latent)
+        x = self.start(style).unflatten(1, (BASE_HEIGHT, 2 * BASE_HEIGHT, -1)).permute(0, 3, 1, 2)
+        x = activate(self.start_conv(self.start_skip(skips[0]) + x, style))
+        base = hint[:, :3].mean((2, 3), keepdim=True) + self.start_paint(x).float()
+        canvas = Canvas(x, base, torch.zeros_like(base[:, :1]))
+        levels = _pyramid(hint, len(self.blocks))
+        for block, skip, (_, octave) in zip(self.blocks, skips[1:], levels, strict=True):
+            canvas = block(canvas, skip, octave, style, _noise_at(noise, octave))
+        return canvas, style
+
+    def detail(self, canvas: Canvas, style: Tensor, hint: Tensor, noise: Tensor) -> Canvas:
+        """Enlarge the layout, or any crop of it. `hint` and `noise` cover the same area."""
+        levels = _pyramid(hint, len(self.detail_blocks))
+        for block, (level, octave) in zip(self.detail_blocks, levels, strict=True):
+            skip = _join(level, 6 * octave)
+            canvas = block(canvas, skip, octave, style, _noise_at(noise, octave))
+        return canvas
+
+    def forward(
+        self, hint: Tensor, guide: Tensor, latent: Tensor, noise: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Encoded radiance (B, 3, H, 2H) and the finest gate (B, 1, H, 2H).
+
+        hint (B, 4, H, 2H) is the encoded, unfolded plate and its mask; noise is (B, 1, H, 2H).
+        """
+        small = functional.avg_pool2d(hint, self.config.zoom)
+        canvas = self.detail(*self.layout(small, guide, latent, noise), hint, noise)
+        return canvas.picture, canvas.gate

@@ -1,0 +1,46 @@
+"""What a user can choose. It imports nothing heavy, so that interfaces can start quickly."""
+
+from dataclasses import dataclass
+
+from .errors import UsageError
+
+DEFAULT_CAMERA_HEIGHT = 1.6
+RANGES = {
+    "hfov": (1, 170),
+    "pitch": (-90, 90),
+    "roll": (-180, 180),
+    "blend": (0, 1),
+    "seed": (0, 2**63 - 1),
+    "width": (64, 8192),
+    "camera_height": (0.01, 1000),
+}
+
+
+@dataclass(frozen=True)
+class Options:
+    """The command line's options, by the same names. None leaves the choice to the engine."""
+
+    hfov: float | None = None
+    pitch: float | None = None
+    roll: float | None = None
+    label: str | None = None
+    to_label: str | None = None
+    blend: float | None = None
+    like: str | None = None
+    seed: int = 0
+    width: int = 2048
+    model: str | None = None
+    camera_height: float | None = None
+    depth_model: str | None = None
+
+    def __post_init__(self) -> None:
+        for name, (low, high) in RANGES.items():
+            value = getattr(self, name)
+            if value is not None and not low <= value <= high:
+                raise UsageError(f"{name.replace('_', ' ')} must be {low} to {high}, not {value}")
+        if self.width % 2:
+            raise UsageError(f"width must be even, as a panorama is 2:1, not {self.width}")
+        if self.label and self.like:
+            raise UsageError("give a label or a reference photo to start from, not both")
+        if self.blend is not None and not (self.label or self.to_label or self.like):
+            raise UsageError("blend needs a label or a reference photo to blend to")

@@ -1,0 +1,78 @@
+"""fSpy projects: a header, the solved camera as JSON, then the picture's own file."""
+
+import json
+import math
+import struct
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..camera import Camera
+from ..errors import PanoError
+
+HEADER = struct.Struct("<4sIII")
+METRES_PER_UNIT = {
+    "Millimeters": 0.001,
+    "Centimeters": 0.01,
+    "Meters": 1.0,
+    "Kilometers": 1000.0,
+    "Inches": 0.0254,
+    "Feet": 0.3048,
+    "Miles": 1609.344,
+}
+
+
+@dataclass(frozen=True)
+class Project:
+    picture: bytes
+    camera: Camera | None  # None if it was saved before the lines gave a solution
+    camera_height: float | None  # None without a reference distance
+
+
+def parse_project(content: bytes) -> Project:
+    try:
+        _, version, state_size, picture_size = HEADER.unpack_from(content)
+        if version != 1:
+            raise PanoError(f"fSpy project version {version} is not supported")
+        start = HEADER.size + state_size
+        state, picture = json.loads(content[HEADER.size : start]), content[start:][:picture_size]
+        if not picture:
+            raise PanoError("the fSpy project holds no picture")
+        if state["cameraParameters"] is None:
+            return Project(picture, None, None)
+        return Project(picture, *_solution(state["cameraParameters"], state))
+    except (struct.error, ArithmeticError, LookupError, TypeError, ValueError) as error:
+        raise PanoError(f"the fSpy project is damaged ({error!r})") from error
+
+
+def _solution(solved: dict[str, Any], state: dict[str, Any]) -> tuple[Camera, float | None]:
+    width, height = int(solved["imageWidth"]), int(solved["imageHeight"])
+    transform = np.array(solved["cameraTransform"]["rows"], float).reshape(4, 4)
+    vertical = _vertical(transform[:3, :3])
+    right, up, back, elevation = (vertical @ transform[:3]).tolist()
+    to_widths = -max(width, height) / width / 2  # fSpy's plane spans 2 along the longer side
+    camera = Camera(
+        width,
+        height,
+        math.degrees(solved["horizontalFieldOfView"]),
+        math.degrees(math.atan2(-back, math.hypot(right, up))),
+        math.degrees(math.atan2(right, up)),
+        shift_x=solved["principalPoint"]["x"] * to_widths,
+        shift_y=solved["principalPoint"]["y"] * to_widths,
+    )
+    if not (np.isfinite([*vars(camera).values(), elevation]).all() and 0 < camera.hfov_deg < 180):
+        raise ValueError("its camera is impossible")
+    settings = state["calibrationSettingsBase"]
+    unit = METRES_PER_UNIT.get(settings["referenceDistanceUnit"])
+    scaled = settings["referenceDistanceAxis"] is not None and elevation > 0
+    return camera, elevation * unit if unit and scaled else None
+
+
+def _vertical(rotation: np.ndarray) -> np.ndarray:
+    """The project's upward axis. fSpy does not record it: z, unless that would lie on its side."""
+    right, up = rotation[2, :2]
+    if up > abs(right):
+        return np.array([0, 0, 1])
+    axis = np.abs(rotation[:, 1]).argmax()
+    return np.eye(3)[axis] * np.sign(rotation[axis, 1])

@@ -1,0 +1,134 @@
+"""One reader for each family of formats, chosen by the file's first bytes, not by its name."""
+
+import io
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import cv2
+import numpy as np
+import OpenEXR
+import pi_heif
+from numpy.typing import NDArray
+from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
+
+from ..colour import Array, from_primaries
+from ..errors import PanoError
+from ..files import read_exr
+from .exif import hfov_from_exif
+from .fspy import parse_project
+from .plate import Plate
+
+MOST_PIXELS = 201_000_000  # 200 megapixels, as phone sensors round it
+BRIGHTEST = 1e6
+PILLOW_FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "HEIF", "BMP")
+SUFFIXES = frozenset(
+    (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp", ".heic", ".heif", ".bmp")
+) | {".exr", ".hdr", ".fspy"}
+
+pi_heif.register_heif_opener()
+Image.MAX_IMAGE_PIXELS = None  # `_check_size` has our own limit
+
+
+def _check_size(width: int, height: int) -> None:
+    if width * height > MOST_PIXELS:
+        raise PanoError(f"{width}x{height} is past the limit of 200 megapixels")
+
+
+def _decode_deep(content: bytes) -> NDArray[Any]:
+    """Upright RGB at the file's own depth, which Pillow would cut to 8 bits."""
+    bgr = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
+    if bgr is None:
+        raise OSError("its pixels cannot be decoded")
+    return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
+
+
+def _linear(pixels: Array) -> Plate:
+    rgb = pixels if pixels.ndim == 3 else np.dstack([pixels] * 3)
+    return Plate(np.clip(np.nan_to_num(rgb, copy=False), 0, BRIGHTEST))
+
+
+def _as_srgb(picture: Image.Image, profile: bytes | None) -> NDArray[np.uint8]:
+    if not profile:
+        return np.asarray(picture.convert("RGB"))
+    source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+    mode = {"GRAY": "L", "CMYK": "CMYK"}.get(source.profile.xcolor_space.strip(), "RGB")
+    target, intent = ImageCms.createProfile("sRGB"), ImageCms.Intent.RELATIVE_COLORIMETRIC
+    return np.asarray(ImageCms.profileToProfile(picture.convert(mode), source, target, intent, "RGB"))
+
+
+def _deep_as_srgb(codes: NDArray[np.uint16], profile: bytes | None) -> NDArray[np.uint16]:
+    """Pillow converts profiles in 8 bits, so the finer part of each code is carried across."""
+    if not profile:
+        return codes
+    coarse = cv2.convertScaleAbs(codes, alpha=1 / 257)
+    change = _as_srgb(Image.fromarray(coarse), profile).astype(np.int32) - coarse
+    return np.clip(codes + 257 * change, 0, 65535).astype(np.uint16)
+
+
+def _read_photo(file: BinaryIO) -> Plate:
+    picture = Image.open(file, formats=PILLOW_FORMATS)
+    _check_size(*picture.size)
+    is_deep = any(re.search(";(16|32)", str(tile.args)) for tile in picture.tile)
+    profile, tags = picture.info.get("icc_profile"), picture.getexif().get_ifd(ExifTags.IFD.Exif)
+    if is_deep:
+        file.seek(0)
+        pixels = _decode_deep(file.read())
+        if pixels.dtype != np.uint16:
+            return _linear(pixels.astype(np.float32))
+        pixels = _deep_as_srgb(pixels, profile)
+    else:
+        ImageOps.exif_transpose(picture, in_place=True)
+        pixels = _as_srgb(picture, profile)
+    return Plate(pixels, hfov_from_exif(tags, pixels.shape[1], pixels.shape[0]))
+
+
+def _read_openexr(file: BinaryIO) -> Plate:
+    with OpenEXR.File(file.name, header_only=True) as exr:
+        low, high = exr.header()["dataWindow"]
+        primaries = exr.header().get("chromaticities")
+    _check_size(*(high - low + 1).tolist())
+    pixels = _linear(read_exr(Path(file.name))).pixels
+    return _linear(from_primaries(pixels, primaries)) if primaries else Plate(pixels)
+
+
+def _read_radiance(file: BinaryIO) -> Plate:
+    if size := re.search(rb"\n[-+]Y (\d+) [-+]X (\d+)\n", file.read(65536)):
+        _check_size(int(size[2]), int(size[1]))
+    file.seek(0)
+    return _linear(_decode_deep(file.read()))
+
+
+def _read_fspy(file: BinaryIO) -> Plate:
+    project = parse_project(file.read())
+    plate = _read_photo(io.BytesIO(project.picture))
+    camera = project.camera and project.camera.resized(*plate.size)
+    return replace(plate, camera=camera, camera_height=project.camera_height)
+
+
+READERS: dict[bytes, Callable[[BinaryIO], Plate]] = {
+    b"v/1\x01": _read_openexr,
+    b"#?RA": _read_radiance,
+    b"#?RG": _read_radiance,
+    b"fspy": _read_fspy,
+}
+
+
+def read_plate(path: Path) -> Plate:
+    """Raises `PanoError`, naming the file and the cause, if it cannot be read whole."""
+    try:
+        with path.open("rb") as file:
+            if not (magic := file.read(4)):
+                raise PanoError("the file is empty")
+            file.seek(0)
+            return READERS.get(magic, _read_photo)(file)
+    except PanoError as error:
+        cause = str(error)
+    except UnidentifiedImageError:
+        cause = "not a JPEG, PNG, TIFF, WebP, HEIC, BMP, EXR, Radiance or fSpy file that can be read"
+    except Exception as error:  # each decoder has its own exceptions
+        detail = " ".join(str(error).split())
+        cause = getattr(error, "strerror", None) or f"the file is truncated or damaged ({detail})"
+    raise PanoError(f"{path}: {cause}")

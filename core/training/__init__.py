@@ -1,0 +1,1 @@
+"""Training. A normal run never imports it."""

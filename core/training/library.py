@@ -1,0 +1,76 @@
+"""Finding and reading a studio's panoramas, with their labels."""
+
+import csv
+import logging
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+
+from .. import sphere
+from ..colour import Array
+from ..errors import PanoError
+from ..plate import read_plate
+
+SUFFIXES = (".exr", ".hdr", ".jpg", ".jpeg", ".png")
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Entry:
+    path: Path
+    labels: tuple[str, ...]
+
+    @property
+    def is_hdr(self) -> bool:
+        return self.path.suffix.lower() in (".exr", ".hdr")
+
+    def read(self, tallest: int) -> Array:
+        pixels = read_plate(self.path).linear()
+        height, width = pixels.shape[:2]
+        if abs(width - 2 * height) > 0.02 * width:
+            raise PanoError(f"{self.path}: {width}x{height} is not a 2:1 panorama")
+        return sphere.resize(pixels, min(height, tallest))
+
+
+def _tidy(label: str) -> str:
+    return " ".join(label.replace("_", " ").split())
+
+
+def _listed(manifest: Path) -> Iterator[Entry]:
+    with manifest.open(newline="", encoding="utf-8-sig") as file:
+        rows = csv.DictReader(file, restval="")
+        rows.fieldnames = [name.strip().lower() for name in rows.fieldnames or ()]
+        if not {"file", "labels"} <= set(rows.fieldnames):
+            raise PanoError(f"{manifest} needs comma-separated columns named file and labels")
+        for row in rows:
+            if row["file"].strip() and row.get("split", "").strip().lower() in ("", "train"):
+                labels = filter(None, map(_tidy, row["labels"].split(";")))
+                yield Entry(manifest.parent / row["file"].strip(), tuple(labels))
+
+
+def _found(folder: Path) -> Iterator[Entry]:
+    for path in sorted(folder.rglob("*")):
+        if path.suffix.lower() in SUFFIXES and not path.name.startswith("."):
+            yield Entry(path, () if path.parent == folder else (_tidy(path.parent.name),))
+
+
+def find_panoramas(folders: Iterable[Path]) -> list[Entry]:
+    """The training rows of each folder's manifest.csv; or its pictures, labelled by subfolder."""
+    entries: list[Entry] = []
+    for folder in folders:
+        manifest = folder / "manifest.csv"
+        found = list(_listed(manifest) if manifest.exists() else _found(folder))
+        if not found:
+            raise PanoError(f"{folder} holds no panoramas to train on")
+        entries += found
+    return entries
+
+
+def readable(entries: Iterable[Entry], tallest: int) -> Iterator[tuple[Entry, Array]]:
+    """Each entry with its pixels. Unusable files are named and skipped."""
+    for entry in entries:
+        try:
+            yield entry, entry.read(tallest)
+        except PanoError as error:
+            log.warning("Skipped %s", error)

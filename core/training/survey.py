@@ -1,0 +1,108 @@
+"""Examples and losses for the survey network."""
+
+import math
+import random
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import cv2
+import numpy as np
+from torch import Tensor, nn
+from torch.nn import functional
+
+from .. import sphere
+from ..calibration.field import perspective_field
+from ..camera import Camera
+from ..colour import LUMINANCE, Array
+from ..files import read_exr
+from ..lighting.estimate import MAP_HEIGHT
+from ..lighting.key import split_key, total_light
+from ..views import BACKBONE_PIXELS, PATCH, log_focal, patch_places, random_frame
+from .gan.scenes import exposure
+from .library import Entry, readable
+from .photos import Photo, develop
+from .shards import Example, Tensors
+from .supervised import weighted_mean
+
+SOFTEST = 0.7  # no view has less detail than this share of its pixels
+
+
+@dataclass(frozen=True)
+class KeyTarget:
+    direction: Array
+    values: Array  # 1 if known, then the share, the log radius and the log tint
+
+
+UNKNOWN_KEY = KeyTarget(np.zeros(3, np.float32), np.zeros(6, np.float32))
+
+
+def _key_target(panorama: Array) -> KeyTarget:
+    ambient, key = split_key(panorama)
+    ratio = (key.irradiance + 1e-9) / (ambient * sphere.solid_angles(len(ambient))[..., None]).sum((0, 1))
+    tint = np.log(ratio / (ratio @ LUMINANCE)).clip(-1, 1)
+    share = key.power / total_light(panorama)
+    return KeyTarget(key.direction, np.array([1, share, math.log(key.radius_deg), *tint]))
+
+
+@lru_cache(maxsize=4)
+def _key_of_file(path: Path | None) -> KeyTarget:
+    return _key_target(read_exr(path)) if path and path.exists() else UNKNOWN_KEY
+
+
+def _example(srgb: Array, camera: Camera, key: KeyTarget, mirror: bool) -> Example:
+    field = perspective_field(camera, (camera.height // PATCH, camera.width // PATCH))
+    direction = Camera(1, 1, 90, yaw_deg=camera.yaw_deg).axes @ key.direction
+    if mirror:
+        srgb, field, direction = srgb[:, ::-1], field[:, ::-1] * [-1, 1], direction * [-1, 1, 1]
+    focal = np.array(log_focal(camera))
+    return Example(srgb, {"field": field, "focal": focal, "towards": direction, "key": key.values})
+
+
+def from_photos(photos: Iterable[Photo], rng: random.Random) -> Iterator[Example]:
+    for photo in photos:
+        key = _key_of_file(photo.panorama)
+        yield _example(develop(photo.linear, rng), photo.camera, key, rng.random() < 0.5)
+
+
+def from_panoramas(entries: list[Entry], tries: int, rng: random.Random) -> Iterator[Example]:
+    """Views that their panorama is sharp enough for, or blur would give the lens away.
+
+    Sharp panoramas alone can give narrow views, so they give extra ones.
+    """
+    for entry, panorama in readable(entries, tallest=1024):
+        key = _key_target(sphere.resize(panorama, 256)) if entry.is_hdr else UNKNOWN_KEY
+        cameras = [random_frame(rng, BACKBONE_PIXELS) for _ in range(2 * tries)]
+        cameras = cameras[:tries] + [c for c in cameras[tries:] if SOFTEST * c.focal > 512 / math.pi]
+        for camera in cameras:
+            if SOFTEST * camera.focal <= len(panorama) / math.pi:
+                view = camera.resized(2 * camera.width).view(panorama)
+                view = np.minimum(view * exposure(view[::8, ::8], entry.is_hdr), 2)
+                detail = camera.resized(round(camera.width * rng.uniform(SOFTEST, 1.5)))
+                view = cv2.resize(view, (detail.width, detail.height), interpolation=cv2.INTER_AREA)
+                view = cv2.resize(view, (camera.width, camera.height))
+                yield _example(develop(view, rng), camera, key, rng.random() < 0.5)
+
+
+def _laplace(error: Tensor, log_scale: Tensor) -> Tensor:
+    """The negative log likelihood, scaled so that the hard examples still count."""
+    return ((error.abs() / log_scale.exp() + log_scale) * (log_scale.detach() / 2).exp()).mean()
+
+
+def survey_losses(network: nn.Module, batch: Tensors) -> Tensors:
+    tokens = batch["tokens"]
+    places = tokens.new_tensor(patch_places(*tokens.shape[2:])).permute(2, 0, 1)[None]
+    field, lens, key, key_map = network(tokens, places)
+    known, share, looks = batch["key"][:, 0], batch["key"][:, 1], batch["key"][:, 2:]
+    bins = tokens.new_tensor(sphere.directions(MAP_HEIGHT)).flatten(0, 1)
+    towards = (30 * (batch["towards"][:, None] * bins).sum(2)).softmax(1)
+    surprise = functional.cross_entropy(key_map, towards, reduction="none")
+    wrong_share = functional.binary_cross_entropy_with_logits(key[:, 0], share, reduction="none")
+    return {
+        "field": 4 * _laplace(field[:, :2] - batch["field"], field[:, 2:]),
+        "focal": 1.5 * _laplace(lens[:, 0] - batch["focal"], lens[:, 1]),
+        "key_direction": 0.1 * weighted_mean(surprise, share),
+        "key_share": 0.5 * weighted_mean(wrong_share, known),
+        "key_looks": 0.2 * weighted_mean((key[:, 1:] - looks).abs(), share[:, None]),
+    }
