@@ -38,7 +38,9 @@ def guided_upsample(coarse: Array, guide: Array, reach: float) -> Array:
     for dy, dx in np.ndindex(3, 3):
         move = np.array([[1, 0, (dx - 1) * reach], [0, 1, (dy - 1) * reach]])
         cell, colour = (
-            cv2.resize(cv2.warpAffine(x, move, x.shape[1::-1], borderMode=cv2.BORDER_REPLICATE), size)
+            cv2.resize(
+                cv2.warpAffine(x, move, x.shape[1::-1], borderMode=cv2.BORDER_REPLICATE), size
+            )
             for x in (coarse, colours)
         )
         unlike = cv2.transform(np.square(colour - guide), np.ones((1, 3)))

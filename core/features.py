@@ -26,7 +26,9 @@ class Survey:
 
 def describe(plate: Plate, runtime: Runtime) -> Features:
     width, height = plate.size
-    return Features(*runtime.run("backbone", plate.srgb(frame_size(width / height, BACKBONE_PIXELS))))
+    return Features(
+        *runtime.run("backbone", plate.srgb(frame_size(width / height, BACKBONE_PIXELS)))
+    )
 
 
 def survey(features: Features, runtime: Runtime) -> Survey:

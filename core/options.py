@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from .errors import UsageError
 
 DEFAULT_CAMERA_HEIGHT = 1.6
+DEFAULT_SAMPLES = 24
 RANGES = {
     "hfov": (1, 170),
     "pitch": (-90, 90),
@@ -23,6 +24,8 @@ class Options:
     hfov: float | None = None
     pitch: float | None = None
     roll: float | None = None
+    shift_x: float | None = None  # as in `Camera`; not on the command line
+    shift_y: float | None = None
     label: str | None = None
     to_label: str | None = None
     blend: float | None = None

@@ -13,6 +13,7 @@ from .depth.mesh import Mesh, build_mesh
 from .depth.view import DepthView
 from .features import Features, Survey, describe, survey
 from .gan.extrapolate import Model, extrapolate
+from .gan.unfold import key_cue
 from .lighting.estimate import estimate_key
 from .lighting.key import split_key
 from .options import DEFAULT_CAMERA_HEIGHT, Options
@@ -20,7 +21,7 @@ from .panorama import Panorama
 from .plate import Plate, read_plate
 from .runtime import Runtime
 
-_hub_depth = cache(HubDepth)
+hub_depth = cache(HubDepth)
 
 
 class Look:
@@ -62,7 +63,7 @@ class Shot:
             if getattr(options, field.name) != getattr(self.options, field.name)
         }
         kept = ["features", "survey"]
-        if not changed & {"hfov", "pitch", "roll"}:
+        if not changed & {"hfov", "pitch", "roll", "shift_x", "shift_y"}:
             kept += ["calibration"] if "depth_model" in changed else ["calibration", "plate_view"]
         shot = Shot(self.plate, options, self.runtime)
         vars(shot).update({name: vars(self)[name] for name in kept if name in vars(self)})
@@ -91,8 +92,10 @@ class Shot:
     @cached_property
     def panorama(self) -> Panorama:
         guide, seed, width = self.look.guide(self.features), self.options.seed, self.options.width
-        made = extrapolate(self.plate, self.camera, guide, seed, width, self.look.model, self.runtime)
-        key = estimate_key(self.plate, self.camera, self.survey, made)
+        estimate = estimate_key(self.plate, self.camera, self.survey)
+        cue, model = key_cue(estimate.direction, estimate.share), self.look.model
+        made = extrapolate(self.plate, self.camera, cue, guide, seed, width, model, self.runtime)
+        key = estimate.beside(made)
         if self.plate.is_linear:  # it may hold the real source, unclipped
             ambient, seen = split_key(made)
             if seen.power > key.power:
@@ -101,7 +104,7 @@ class Shot:
 
     @property
     def _refiner(self) -> Refiner | None:
-        return _hub_depth(self.options.depth_model) if self.options.depth_model else None
+        return hub_depth(self.options.depth_model) if self.options.depth_model else None
 
     @cached_property
     def plate_view(self) -> DepthView:

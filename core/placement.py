@@ -34,7 +34,9 @@ def choose_placement(geometry: Geometry) -> Placement:
     """Open ground, low in the middle of the frame; or mid-air if the plate shows none."""
     camera, height = geometry.camera, geometry.camera_height
     to_angle = np.sqrt(camera.width * camera.height) / camera.focal
-    u, v, size = np.meshgrid(np.linspace(0.15, 0.85, 15), np.linspace(0.1, 0.96, 44), APPARENT_RADII)
+    u, v, size = np.meshgrid(
+        np.linspace(0.15, 0.85, 15), np.linspace(0.1, 0.96, 44), APPARENT_RADII
+    )
     u, v, size = u.ravel(), v.ravel(), size.ravel()
     rays = camera.unproject(u * camera.width, v * camera.height)
     depths = height / np.maximum(-rays[:, 2], 0.02)

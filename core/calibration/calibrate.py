@@ -39,6 +39,8 @@ def calibrate(plate: Plate, options: Options, survey: Callable[[], Survey]) -> C
         "user": {"hfov_deg": options.hfov, "pitch_deg": options.pitch, "roll_deg": options.roll},
     }
     camera, sources = plate.camera or Camera(*plate.size, 60), {}
+    if options.shift_x is not None or options.shift_y is not None:
+        camera = replace(camera, shift_x=options.shift_x or 0.0, shift_y=options.shift_y or 0.0)
     for name in UNSURE_ABOVE_DEG:
         sources[name] = "estimated"
         for source, values in offers.items():

@@ -1,4 +1,4 @@
-"""One refinement that weighs the learned field, the learned lens and the lines by their evidence."""
+"""One refinement that weighs the learned field and lens, and the lines, by their evidence."""
 
 import math
 from collections.abc import Callable
@@ -62,7 +62,9 @@ def _errors(cost: Callable[[Camera], float], best: Camera, names: list[str]) -> 
 
     def bend(a: Vector, b: Vector) -> float:
         corners = product((0.5, -0.5), repeat=2)
-        return sum(4 * i * j * cost(_moved(best, names, centre + i * a + j * b)) for i, j in corners)
+        return sum(
+            4 * i * j * cost(_moved(best, names, centre + i * a + j * b)) for i, j in corners
+        )
 
     sizes, axes = np.linalg.eigh([[bend(a, b) for a in steps] for b in steps])
     spread = np.sqrt(axes**2 @ (1 / np.maximum(sizes, 0.005))) * steps.diagonal()

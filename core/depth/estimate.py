@@ -59,7 +59,9 @@ def estimate_plate(
     return DepthView(camera, *cv2.split(guided_upsample(view.maps(), srgb, reach=1)))
 
 
-def estimate_sphere(panorama: Array, runtime: Runtime, refine: Refiner | None = None) -> DepthSphere:
+def estimate_sphere(
+    panorama: Array, runtime: Runtime, refine: Refiner | None = None
+) -> DepthSphere:
     """The SegFormer's reading of twelve views, fused."""
     small, views = sphere.resize(panorama, SPHERE_HEIGHT), []
     gain = auto_exposure(small[::4, ::4])
@@ -90,7 +92,9 @@ def join(plate: DepthView, around: DepthSphere, camera_height: float) -> Geometr
     log_distance, ground = settle(log_distance, level, rays)
     both_solid = inside & (seen[..., 1] < 0.5) & (sky < 0.5)
     log_distance += (1 - ground) * spread(seen[..., 0] - log_distance, both_solid, levels=5)
-    joined = np.where(inside[..., None], seen, np.dstack([log_distance, sky * (1 - ground), ground]))
+    joined = np.where(
+        inside[..., None], seen, np.dstack([log_distance, sky * (1 - ground), ground])
+    )
     return Geometry(
         camera,
         camera_height,

@@ -41,7 +41,9 @@ class HubDepth:
         try:
             from transformers import pipeline
 
-            self.estimator = pipeline("depth-estimation", name, model_kwargs={"use_safetensors": True})
+            self.estimator = pipeline(
+                "depth-estimation", name, model_kwargs={"use_safetensors": True}
+            )
         except ImportError as error:
             raise PanoError(f"another depth model needs a Python with PyTorch: {error}") from error
         except (OSError, ValueError) as error:

@@ -70,7 +70,7 @@ def _triangles(rows: int, columns: int) -> NDArray[np.int32]:
 
 
 def _probe(geometry: Geometry, rays: Array) -> tuple[Array, Mask]:
-    """Each ray's distance, and whether it meets the ground. The plate's maps win where they reach."""
+    """Each ray's distance, and whether it meets the ground. The plate's maps come first."""
 
     def maps(depth: Array, ground: Array) -> Array:
         return np.dstack([1 / depth, np.isfinite(depth), ground])

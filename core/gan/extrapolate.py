@@ -47,7 +47,9 @@ def _hint(plate: Plate, camera: Camera, height: int, seed: int) -> tuple[Array, 
     x, y, inset = unfold(camera, height, seed)
     encoded = encode(np.minimum(_plate_for(plate, camera, height) * plate.exposure, 1))
     rows, columns = encoded.shape[:2]
-    return sphere.remap(encoded, x * (columns / camera.width), y * (rows / camera.height)), inset > 0
+    return sphere.remap(
+        encoded, x * (columns / camera.width), y * (rows / camera.height)
+    ), inset > 0
 
 
 def _paste(panorama: Array, plate: Plate, camera: Camera) -> None:
@@ -67,13 +69,20 @@ def _paste(panorama: Array, plate: Plate, camera: Camera) -> None:
 
 
 def extrapolate(
-    plate: Plate, camera: Camera, guide: Array, seed: int, width: int, model: Model, runtime: Runtime
+    plate: Plate,
+    camera: Camera,
+    key: Array,
+    guide: Array,
+    seed: int,
+    width: int,
+    model: Model,
+    runtime: Runtime,
 ) -> Array:
     """Linear radiance (width / 2, width, 3)."""
     rng, (hint, mask) = np.random.default_rng(seed), _hint(plate, camera, model.height, seed)
     latent = rng.standard_normal(model.latent_size, np.float32)
     noise = rng.standard_normal((*mask.shape, 1), np.float32)
-    inputs = np.dstack([hint, mask]), guide, latent, noise
+    inputs = np.dstack([hint, mask]), key, guide, latent, noise
     made, gate = runtime.run("generator", *inputs, folder=model.folder)
 
     white = encode(np.float32(CLIPPED))

@@ -28,6 +28,11 @@ def decode(encoded: Array) -> Array:
     return np.maximum(np.exp(np.minimum(encoded, 8) - np.float32(OFFSET)) - np.float32(FLOOR), 0)
 
 
+def key_cue(direction: Array, share: float) -> Array:
+    """How the generator is told of the key light, given its share of all light."""
+    return np.append(direction, math.sqrt(share)).astype(np.float32)
+
+
 def _bounce(x: Array, length: float) -> Array:
     """The triangle wave between 0 and `length`."""
     phase = x * np.float32(0.5 / length)

@@ -1,6 +1,7 @@
 """The key light that a plate implies."""
 
 import math
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -29,16 +30,28 @@ def _room_for_a_source(plate: Plate, camera: Camera, rays: Array) -> Array:
     return (pixels - 1) * np.cos(sphere.latitudes(len(rays)))[:, None] * 180 / len(rays)
 
 
-def estimate_key(plate: Plate, camera: Camera, survey: Survey, ambient: Array) -> KeyLight:
-    """The likeliest direction that the plate does not rule out, with a power to suit `ambient`."""
+@dataclass(frozen=True)
+class KeyEstimate:
+    """A key light relative to the rest of the light, which is not known yet."""
+
+    direction: Array
+    radius_deg: float
+    share: float  # of all light
+    tint: Array  # RGB, relative to the rest
+
+    def beside(self, ambient: Array) -> KeyLight:
+        small = sphere.resize(ambient, MAP_HEIGHT)
+        rest = (small * sphere.solid_angles(MAP_HEIGHT)[..., None]).sum((0, 1)) + 1e-9
+        power, colour = self.share / (1 - self.share) * (rest @ LUMINANCE), rest * self.tint
+        irradiance = (colour * power / (colour @ LUMINANCE)).astype(np.float32)
+        return KeyLight(self.direction, self.radius_deg, irradiance)
+
+
+def estimate_key(plate: Plate, camera: Camera, survey: Survey) -> KeyEstimate:
+    """The likeliest direction that the plate does not rule out."""
     rays = sphere.directions(SEARCH_HEIGHT)
     radius = min(max(math.exp(survey.key[1]), SUN_RADIUS_DEG), LARGEST_RADIUS_DEG)
     chances = sphere.resize(softmax(survey.key_map).reshape(MAP_HEIGHT, -1), SEARCH_HEIGHT)
     chances *= (rays[..., 2] > 0) * (_room_for_a_source(plate, camera, rays) > radius)
-    direction = rays.reshape(-1, 3)[chances.argmax()]
-
-    small = sphere.resize(ambient, SEARCH_HEIGHT // 3)
-    rest = (small * sphere.solid_angles(len(small))[..., None]).sum((0, 1)) + 1e-9
-    share, colour = min(expit(survey.key[0]), LARGEST_SHARE), rest * np.exp(survey.key[2:])
-    power = share / (1 - share) * (rest @ LUMINANCE) * chances.any()
-    return KeyLight(direction, radius, (colour * power / (colour @ LUMINANCE)).astype(np.float32))
+    share = min(float(expit(survey.key[0])), LARGEST_SHARE) if chances.any() else 0.0
+    return KeyEstimate(rays.reshape(-1, 3)[chances.argmax()], radius, share, np.exp(survey.key[2:]))

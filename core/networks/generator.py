@@ -13,9 +13,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from .. import sphere
 from .layers import Conv, Dense, StyledConv, activate, downsample, upsample
 
-BASE_HEIGHT = 4
+BASE_HEIGHT, BASE_WIDTH = 4, 8
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class GeneratorConfig:
     channels: tuple[int, ...] = (160, 128, 96, 64, 32)
     detail_channels: tuple[int, ...] = (32, 16)
     guide_size: int = 49  # 0 makes the unguided form
-    latent_size: int = 64
+    latent_size: int = 192  # half for the mapper, half shared out between the eight first columns
     style_size: int = 192
 
     @property
@@ -52,18 +53,24 @@ def _join(*parts: Tensor) -> Tensor:
 
 
 class Encoder(nn.Module):
+    directions: Tensor
+
     def __init__(self, channels: list[int], code_size: int) -> None:
         """`channels` runs from the finest level to 8x4."""
         super().__init__()
-        self.entry = Conv(5, channels[0], 1)
+        directions = torch.tensor(sphere.directions(BASE_HEIGHT << (len(channels) - 1)))
+        self.register_buffer("directions", directions, persistent=False)
+        self.entry = Conv(6, channels[0], 1)
         self.first = nn.ModuleList(Conv(count, count) for count in channels)
         self.second = nn.ModuleList(Conv(fine, coarse) for fine, coarse in pairwise(channels))
         self.code = Dense(channels[-1] * BASE_HEIGHT * 2, code_size)
 
-    def forward(self, hint: Tensor) -> tuple[Tensor, list[Tensor]]:
+    def forward(self, hint: Tensor, key: Tensor) -> tuple[Tensor, list[Tensor]]:
         """The code, and the skips from 8x4 upwards."""
         latitude = torch.linspace(1.5, -1.5, hint.shape[2], device=hint.device)[:, None]
-        x = activate(self.entry(_join(hint, latitude.expand_as(hint[:, :1]))))
+        towards_key = (key[:, None, None, None, :3] * self.directions).sum(4)
+        glow = 4 * key[:, 3, None, None, None] * (3 * (towards_key - 1)).exp()
+        x = activate(self.entry(_join(hint, latitude.expand_as(glow), glow)))
         skips = [activate(self.first[0](x))]
         for second, first in zip(self.second, self.first[1:], strict=True):
             skips.append(activate(first(activate(second(downsample(skips[-1]))))))
@@ -112,11 +119,12 @@ class Generator(nn.Module):
         size, skips = config.style_size, [count // 2 for count in config.channels]
         self.encoder = Encoder(skips[::-1], size)
         self.mapper = nn.ModuleList(
-            [Dense(config.latent_size, size, pace=0.1), Dense(size, size, pace=0.1)]
+            [Dense(config.latent_size // 2, size, pace=0.1), Dense(size, size, pace=0.1)]
         )
         self.guide = Dense(config.guide_size, size) if config.guide_size else None
         self.style = Dense(size * (3 if config.guide_size else 2), size)
-        self.start = Dense(size, config.channels[0] * BASE_HEIGHT * BASE_HEIGHT * 2)
+        self.column = Dense(config.latent_size // 2 // BASE_WIDTH, size)
+        self.start = Dense(size, config.channels[0] * BASE_HEIGHT)
         self.start_skip = Conv(skips[0], config.channels[0], 1)
         self.start_conv = StyledConv(config.channels[0], config.channels[0], size)
         self.start_paint = Conv(config.channels[0], 3, 1, gain=0.12)
@@ -138,12 +146,15 @@ class Generator(nn.Module):
         return self.style(torch.cat(parts, 1)) / 2
 
     def layout(
-        self, hint: Tensor, guide: Tensor, latent: Tensor, noise: Tensor
+        self, hint: Tensor, key: Tensor, guide: Tensor, latent: Tensor, noise: Tensor
     ) -> tuple[Canvas, Tensor]:
         """The whole sphere at the encoder's size, and the style. `hint` has that size too."""
-        code, skips = self.encoder(hint)
-        style = self._co_modulation(code, guide, latent)
-        x = self.start(style).unflatten(1, (BASE_HEIGHT, 2 * BASE_HEIGHT, -1)).permute(0, 3, 1, 2)
+        code, skips = self.encoder(hint, key)
+        shared, local = latent.chunk(2, 1)
+        style = self._co_modulation(code, guide, shared)
+        # Columns differ only by their noise, so no one layout can be learned for every scene.
+        columns = activate(self.column(local.unflatten(1, (BASE_WIDTH, -1))) + style[:, None])
+        x = self.start(columns).unflatten(2, (BASE_HEIGHT, -1)).permute(0, 3, 2, 1)
         x = activate(self.start_conv(self.start_skip(skips[0]) + x, style))
         base = hint[:, :3].mean((2, 3), keepdim=True) + self.start_paint(x).float()
         canvas = Canvas(x, base, torch.zeros_like(base[:, :1]))
@@ -161,12 +172,13 @@ class Generator(nn.Module):
         return canvas
 
     def forward(
-        self, hint: Tensor, guide: Tensor, latent: Tensor, noise: Tensor
+        self, hint: Tensor, key: Tensor, guide: Tensor, latent: Tensor, noise: Tensor
     ) -> tuple[Tensor, Tensor]:
         """Encoded radiance (B, 3, H, 2H) and the finest gate (B, 1, H, 2H).
 
-        hint (B, 4, H, 2H) is the encoded, unfolded plate and its mask; noise is (B, 1, H, 2H).
+        hint (B, 4, H, 2H) is the encoded, unfolded plate and its mask; key (B, 4) is
+        `unfold.key_cue`, round which the sky glows; noise is (B, 1, H, 2H).
         """
         small = functional.avg_pool2d(hint, self.config.zoom)
-        canvas = self.detail(*self.layout(small, guide, latent, noise), hint, noise)
+        canvas = self.detail(*self.layout(small, key, guide, latent, noise), hint, noise)
         return canvas.picture, canvas.gate

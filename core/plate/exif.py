@@ -22,7 +22,7 @@ def _positive(tags: Mapping[int, Any], tag: Base) -> float:
 
 
 def hfov_from_exif(tags: Mapping[int, Any], width: int, height: int) -> float | None:
-    """Degrees across the upright picture. A focal length means nothing without the sensor's size."""
+    """Degrees across the upright picture. A focal length is of no use without a sensor size."""
     shot = _positive(tags, Base.ExifImageWidth), _positive(tags, Base.ExifImageHeight)
     if abs(abs(math.log(shot[0] / shot[1])) - abs(math.log(width / height))) > 0.02:
         return None  # cropped since, by an unknown amount

@@ -56,7 +56,9 @@ def _as_srgb(picture: Image.Image, profile: bytes | None) -> NDArray[np.uint8]:
     source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
     mode = {"GRAY": "L", "CMYK": "CMYK"}.get(source.profile.xcolor_space.strip(), "RGB")
     target, intent = ImageCms.createProfile("sRGB"), ImageCms.Intent.RELATIVE_COLORIMETRIC
-    return np.asarray(ImageCms.profileToProfile(picture.convert(mode), source, target, intent, "RGB"))
+    return np.asarray(
+        ImageCms.profileToProfile(picture.convert(mode), source, target, intent, "RGB")
+    )
 
 
 def _deep_as_srgb(codes: NDArray[np.uint16], profile: bytes | None) -> NDArray[np.uint16]:
@@ -127,7 +129,7 @@ def read_plate(path: Path) -> Plate:
     except PanoError as error:
         cause = str(error)
     except UnidentifiedImageError:
-        cause = "not a JPEG, PNG, TIFF, WebP, HEIC, BMP, EXR, Radiance or fSpy file that can be read"
+        cause = "not a picture in a known format, or damaged at its start"
     except Exception as error:  # each decoder has its own exceptions
         detail = " ".join(str(error).split())
         cause = getattr(error, "strerror", None) or f"the file is truncated or damaged ({detail})"

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 import cv2
@@ -39,7 +40,7 @@ def depth_target(depth: Array, rays: Array) -> Array:
 
 def plate_examples(photos: Iterable[Photo], rng: random.Random) -> Iterator[Example]:
     """Each photo and its mirror image, with a camera as wrong as calibration leaves it."""
-    for photo in (each for photo in photos for each in (photo, photo.mirrored())):
+    for photo in chain.from_iterable((each, each.mirrored()) for each in photos):
         camera, srgb = photo.camera, develop(photo.linear, rng)
         size = 4 * camera.width // PATCH, 4 * camera.height // PATCH
         guessed = replace(

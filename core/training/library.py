@@ -1,11 +1,11 @@
 """Finding and reading a studio's panoramas, with their labels."""
 
 import csv
+import hashlib
 import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-
 
 from .. import sphere
 from ..colour import Array
@@ -24,6 +24,12 @@ class Entry:
     @property
     def is_hdr(self) -> bool:
         return self.path.suffix.lower() in (".exr", ".hdr")
+
+    def fingerprint(self, variant: int = 0) -> str:
+        """A name for cached results, which changes when the file does."""
+        stamp = self.path.stat() if self.path.exists() else None
+        key = self.path.resolve(), stamp and (stamp.st_size, stamp.st_mtime_ns), variant
+        return hashlib.sha256(repr(key).encode()).hexdigest()[:20]
 
     def read(self, tallest: int) -> Array:
         pixels = read_plate(self.path).linear()

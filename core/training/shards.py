@@ -45,20 +45,25 @@ def write_shards(examples: Iterable[Example], folder: Path) -> None:
             flush(waiting.pop(example.srgb.shape))
     for group in waiting.values():
         flush(group)
+    if not folder.exists():
+        raise PanoError("there are no usable views to train on")
 
 
 class Shards:
     def __init__(self, folder: Path) -> None:
         self.shards = [load_file(path) for path in sorted(folder.glob("[!.]*.safetensors"))]
-        if not self.shards:
-            raise PanoError("There are no usable views to train on")
 
     def draw(self, size: int, device: torch.device) -> Tensors:
         """A batch of one frame size, with pictures channels-first."""
         sizes = [len(shard["tokens"]) for shard in self.shards]
         shape = random.choices(self.shards, sizes)[0]["tokens"].shape[1:]
-        alike = [n * (s["tokens"].shape[1:] == shape) for s, n in zip(self.shards, sizes, strict=True)]
-        rows = [(s, random.randrange(len(s["tokens"]))) for s in random.choices(self.shards, alike, k=size)]
+        alike = [
+            n * (s["tokens"].shape[1:] == shape) for s, n in zip(self.shards, sizes, strict=True)
+        ]
+        rows = [
+            (s, random.randrange(len(s["tokens"])))
+            for s in random.choices(self.shards, alike, k=size)
+        ]
         batch = {name: torch.stack([s[name][i] for s, i in rows]).to(device) for name in rows[0][0]}
         batch = {name: _widen(x) for name, x in batch.items()}
         return {name: x.permute(0, 3, 1, 2) if x.ndim == 4 else x for name, x in batch.items()}

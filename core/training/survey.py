@@ -40,7 +40,9 @@ UNKNOWN_KEY = KeyTarget(np.zeros(3, np.float32), np.zeros(6, np.float32))
 
 def _key_target(panorama: Array) -> KeyTarget:
     ambient, key = split_key(panorama)
-    ratio = (key.irradiance + 1e-9) / (ambient * sphere.solid_angles(len(ambient))[..., None]).sum((0, 1))
+    ratio = (key.irradiance + 1e-9) / (ambient * sphere.solid_angles(len(ambient))[..., None]).sum(
+        (0, 1)
+    )
     tint = np.log(ratio / (ratio @ LUMINANCE)).clip(-1, 1)
     share = key.power / total_light(panorama)
     return KeyTarget(key.direction, np.array([1, share, math.log(key.radius_deg), *tint]))
@@ -74,7 +76,9 @@ def from_panoramas(entries: list[Entry], tries: int, rng: random.Random) -> Iter
     for entry, panorama in readable(entries, tallest=1024):
         key = _key_target(sphere.resize(panorama, 256)) if entry.is_hdr else UNKNOWN_KEY
         cameras = [random_frame(rng, BACKBONE_PIXELS) for _ in range(2 * tries)]
-        cameras = cameras[:tries] + [c for c in cameras[tries:] if SOFTEST * c.focal > 512 / math.pi]
+        cameras = cameras[:tries] + [
+            c for c in cameras[tries:] if SOFTEST * c.focal > 512 / math.pi
+        ]
         for camera in cameras:
             if SOFTEST * camera.focal <= len(panorama) / math.pi:
                 view = camera.resized(2 * camera.width).view(panorama)

@@ -12,11 +12,15 @@ class Nodes:
 
     def __init__(self, tree: bpy.types.NodeTree) -> None:
         self.tree = tree
+        self.added: list[bpy.types.Node] = []
 
     def add(
         self, kind: str, inputs: dict[str | int, Any] | None = None, **settings: Any
     ) -> bpy.types.Node:
+        if self.tree.type == "COMPOSITING" and bpy.app.version < (5, 0):
+            kind = kind.replace("ShaderNode", "CompositorNode")
         node = self.tree.nodes.new(kind)
+        self.added.append(node)
         for name, value in settings.items():
             setattr(node, name, value)
         for key, value in (inputs or {}).items():
@@ -43,19 +47,19 @@ class Nodes:
         return self("ShaderNodeVectorMath", dict(enumerate(operands)), operation=operation)
 
     def mix(self, blend: str, factor: Any, first: Any, second: Any) -> Socket:
-        legacy = self.tree.type == "COMPOSITING" and bpy.app.version < (5, 0)
-        kind = "CompositorNodeMixRGB" if legacy else "ShaderNodeMixRGB"
-        return self(kind, {0: factor, 1: first, 2: second}, blend_type=blend)
+        return self("ShaderNodeMixRGB", {0: factor, 1: first, 2: second}, blend_type=blend)
 
     def arrange(self) -> None:
-        """Lay the nodes out in columns, left to right, so that an artist can read them."""
-        column = dict.fromkeys(self.tree.nodes, 0)
-        for _ in column:
-            for link in self.tree.links:
-                column[link.from_node] = max(column[link.from_node], column[link.to_node] + 1)
+        """Lay the added nodes out in columns, left to right, so that an artist can read them."""
+        column = dict.fromkeys(self.added, 0)
+        links = [(link.from_node, link.to_node) for link in self.tree.links]
+        for node in reversed(self.added):
+            column[node] = max(
+                (column[end] + 1 for start, end in links if start == node), default=0
+            )
         filled = dict.fromkeys(column.values(), 0)
         for node, index in column.items():
-            node.location = -300 * index, -260 * filled[index]
+            node.location = -300 * index, -600 - 260 * filled[index]
             filled[index] += 1
 
 

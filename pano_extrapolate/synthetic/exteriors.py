@@ -57,7 +57,9 @@ def _house(stage: Stage, at: Matrix, width: float) -> None:
     """A house whose front, on y = 0, faces -y."""
     floors, storey = stage.random.choice([1, 2, 2, 3, 4, 6]), stage.uniform(2.8, 3.8)
     bare = stage.chance(0.7)
-    wall = stage.textured("Bricks Concrete Plaster WoodSiding", 2) if bare else stage.paint(0.5, 0.3)
+    wall = (
+        stage.textured("Bricks Concrete Plaster WoodSiding", 2) if bare else stage.paint(0.5, 0.3)
+    )
     trim, glass = stage.paint(0.3, 0.1), stage.window_glass()
     stage.box(at, (0, 5, 0), (width, 10, floors * storey), wall)
     stage.box(at, (0, 5, floors * storey), (width + 0.4, 10.9, 0.25), trim)

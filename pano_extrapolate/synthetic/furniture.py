@@ -62,7 +62,11 @@ def _unpack(library: Path, scratch: Path) -> list[Piece]:
             entry["name"],
             entry["category"],
             folder / entry["model"].lstrip("/"),
-            (float(entry["width"]) / 100, float(entry["depth"]) / 100, float(entry["height"]) / 100),
+            (
+                float(entry["width"]) / 100,
+                float(entry["depth"]) / 100,
+                float(entry["height"]) / 100,
+            ),
             tuple(map(float, entry.get("modelRotation", "1 0 0 0 1 0 0 0 1").split())),
         )
         for entry in entries.values()
@@ -82,4 +86,13 @@ def _import(piece: Piece) -> bpy.types.Mesh:
     stretch = Matrix.Diagonal([*(piece.size / np.maximum(high - low, 1e-6)), 1])
     mesh.transform(stretch @ Matrix.Translation(-foot) @ Matrix(turn.tolist()).to_4x4())
     mesh.use_fake_user = True
+    for material in filter(None, mesh.materials):
+        _drop_missing_textures(material.node_tree.nodes)
     return mesh
+
+
+def _drop_missing_textures(nodes: bpy.types.Nodes) -> None:
+    """Some models name pictures that their library lacks, and would render magenta."""
+    for node in list(nodes):
+        if node.type == "TEX_IMAGE" and not (node.image and Path(node.image.filepath).is_file()):
+            nodes.remove(node)

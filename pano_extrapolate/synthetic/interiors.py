@@ -52,7 +52,10 @@ def _ceiling(stage: Stage, width: float, length: float, height: float) -> None:
     finish = stage.textured("OfficeCeiling Planks Concrete", 3) if tiled else stage.paint(0.1, 0.7)
     stage.box(WORLD, (0, 0, height), (width + 1, length + 1, 0.2), finish)
     size = stage.random.choice([(0.3, 0.3, 0.15), (0.6, 0.6, 0.03), (0.12, 1.3, 0.06)])
-    glow, drop = stage.glow(2 ** stage.uniform(2, 5) / math.prod(size[:2]) / 3), stage.uniform(0, 0.4)
+    glow, drop = (
+        stage.glow(2 ** stage.uniform(2, 5) / math.prod(size[:2]) / 3),
+        stage.uniform(0, 0.4),
+    )
     columns, rows = max(1, round(width / 3.5)), max(1, round(length / 3.5))
     for row in range(rows):
         y = length * ((row + 0.5) / rows - 0.5)

@@ -1,6 +1,6 @@
 """Build one scene per seed and photograph it: one panorama and several views, each with depth.
 
-    OUT/panoramas/LABEL/SEED.exr   OUT/distances/SEED.exr   OUT/views/SEED_N.{jpg,exr,json}
+OUT/panoramas/LABEL/SEED.exr   OUT/distances/SEED.exr   OUT/views/SEED_N.{jpg,exr,json}
 """
 
 import math

@@ -101,7 +101,9 @@ class Stage:
         material = bpy.data.materials.new("surface")
         self._made.append(material)
         nodes = cleared(material)
-        shader = nodes.add("ShaderNodeBsdfPrincipled", {"Roughness": self.random.triangular(0.25, 1, 1)})
+        shader = nodes.add(
+            "ShaderNodeBsdfPrincipled", {"Roughness": self.random.triangular(0.25, 1, 1)}
+        )
         nodes.add("ShaderNodeOutputMaterial", {0: shader.outputs[0]})
         return material, shader
 
@@ -138,7 +140,9 @@ class Stage:
         return material
 
     def sky(self, strength: float = 1) -> None:
-        image = bpy.data.images.load(str(self.random.choice(self.assets.skies)), check_existing=True)
+        image = bpy.data.images.load(
+            str(self.random.choice(self.assets.skies)), check_existing=True
+        )
         nodes = cleared(bpy.context.scene.world)
         rotation = (0, 0, self.uniform(0, math.tau))
         turned = nodes("ShaderNodeMapping", {0: nodes("ShaderNodeTexCoord"), "Rotation": rotation})

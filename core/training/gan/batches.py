@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from ... import sphere
+from ...camera import Camera
 from ...colour import Array
 from ...gan.guide import DEPARTURE, GuideSpace
 from ...gan.unfold import encode, unfold
@@ -26,6 +27,7 @@ CEILING = 48.0  # above it, light belongs to the key
 class Batch(NamedTuple):
     hint: Tensor  # (B, 4, H, W): the encoded, unfolded plate and its mask
     real: Tensor  # (B, 3, H, W): the encoded panorama that the guide describes
+    key: Tensor  # (B, 4): `key_cue` of `real`
     guide: Tensor  # (B, D)
     is_hdr: Tensor  # (B, 1, 1, 1): whether `real` says anything about light above 1
     is_own: Tensor  # (B, 1, 1, 1): whether the plate was cut from `real`
@@ -41,15 +43,20 @@ class Unfolding(NamedTuple):
 class Batches:
     def __init__(self, scenes: list[Scene], space: GuideSpace, height: int) -> None:
         self.scenes, self.space, self.height = scenes, space, height
-        self.random, self.rng = random.Random(), np.random.default_rng()
+        self.reseed(0)
         self.by_label = [[s for s in scenes if name in s.entry.labels] for name in space.labels]
-        self.unfoldings: list[Unfolding] = []
+        self.unfoldings = [self._unfolding() for _ in range(CAMERAS // 4)]
+
+    def reseed(self, seed: int | None) -> None:
+        self.random, self.rng = random.Random(seed), np.random.default_rng(seed)
 
     def draw(self, size: int, device: torch.device) -> Batch:
         self.unfoldings = [self._unfolding(), *self.unfoldings[:CAMERAS]]
-        hints, reals, guides, *flags = zip(*(self._sample() for _ in range(size)), strict=True)
+        hints, reals, keys, guides, *flags = zip(
+            *(self._sample() for _ in range(size)), strict=True
+        )
         tensors = [channels_first(list(hints)), channels_first(list(reals))]
-        tensors.append(torch.from_numpy(np.stack(guides)).float())
+        tensors += [torch.from_numpy(np.stack(vectors)).float() for vectors in (keys, guides)]
         tensors += [torch.tensor(flag).float().view(-1, 1, 1, 1) for flag in flags]
         return Batch(*(tensor.to(device) for tensor in tensors))
 
@@ -60,32 +67,33 @@ class Batches:
         positions = cv2.convertMaps(columns - 0.5, rows - 0.5, cv2.CV_16SC2)
         return Unfolding(positions, (inset > 0).astype(np.float32))
 
-    def _shot(self, scene: Scene, unfolding: Unfolding) -> tuple[Array, Array]:
-        """The scene turned, mirrored, balanced and exposed at random; and the guide ahead."""
+    def _shot(self, scene: Scene, unfolding: Unfolding) -> tuple[Array, Array, Array]:
+        """The scene turned, mirrored, balanced and exposed at random; its key; the guide ahead."""
         turn = self.random.random()
         stored = torch.from_numpy(np.load(scene.pixels)).float().numpy()
         panorama = np.roll(stored, -round(turn * 2 * self.height), 1)
+        key = np.append(Camera(1, 1, 90, yaw_deg=360 * turn).axes @ scene.key[:3], scene.key[3])
         if self.random.random() < 0.5:
-            panorama = cv2.flip(panorama, 1)
+            panorama, key[0] = cv2.flip(panorama, 1), -key[0]
         metered = panorama[::4, ::4][unfolding.mask[::4, ::4] > 0]
         stops = self.random.uniform(-0.9, 0.4) if scene.entry.is_hdr else 0
         tint = np.exp(self.rng.normal(0, 0.03, 3) + self.rng.normal(0, 0.06) * np.array([1, 0, -1]))
         gain = exposure(metered, scene.entry.is_hdr) * 2**stops * tint / tint.min()
         exposed = np.minimum(cv2.transform(panorama, np.diag(gain)), np.float32(CEILING))
-        return exposed, self.space.whiten(scene.tokens[round(turn * HEADINGS) % HEADINGS])
+        return exposed, key, self.space.whiten(scene.tokens[round(turn * HEADINGS) % HEADINGS])
 
-    def _sample(self) -> tuple[Array, Array, Array, bool, bool]:
+    def _sample(self) -> tuple[Array, Array, Array, Array, bool, bool]:
         scene, unfolding = self.random.choice(self.scenes), self.random.choice(self.unfoldings)
-        real, guide = self._shot(scene, unfolding)
+        real, key, guide = self._shot(scene, unfolding)
         unfolded = cv2.remap(real, *unfolding.positions, cv2.INTER_LINEAR, None, cv2.BORDER_WRAP)
         hint = cv2.merge([encode(np.minimum(unfolded, np.float32(1))), unfolding.mask])
         is_own = self.random.random() > FOREIGN_SHARE
         if not is_own:
             label = self.random.randrange(len(self.by_label) + 1)
             scene = self.random.choice([*self.by_label, self.scenes][label])
-            real, guide = self._shot(scene, unfolding)
+            real, key, guide = self._shot(scene, unfolding)
             if label < len(self.by_label):  # as `GuideSpace.steer` will present it
                 guide += self.random.uniform(0.3, 1) * (self.space.label_means[label] - guide)
         guide += self.rng.normal(0, GUIDE_NOISE * self.random.random() * 2, guide.shape)
         guide = np.append(guide, 0 if is_own else DEPARTURE)
-        return hint, encode(real), guide, scene.entry.is_hdr, is_own
+        return hint, encode(real), key, guide, scene.entry.is_hdr, is_own

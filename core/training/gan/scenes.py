@@ -1,6 +1,5 @@
 """Panoramas prepared for the GAN, cached on disk so that the set need not fit in memory."""
 
-import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +13,8 @@ from ...colour import Array, auto_exposure, to_srgb
 from ...errors import PanoError
 from ...files import atomic
 from ...gan.guide import GuideSpace
-from ...lighting.key import split_key
+from ...gan.unfold import key_cue
+from ...lighting.key import split_key, total_light
 from ...views import BACKBONE_PIXELS, frame_size
 from ..features import Describer
 from ..library import Entry, readable
@@ -27,11 +27,22 @@ class Scene:
     entry: Entry
     pixels: Path  # (H, 2H, 3) float16, without the key light
     tokens: Array  # (HEADINGS, 384)
+    key: Array  # `key_cue`; zeros for an LDR source
 
 
 def exposure(view: Array, is_hdr: bool) -> float:
     """An LDR source is never darkened, which would turn its clipped whites grey."""
     return auto_exposure(view) if is_hdr else float(np.clip(auto_exposure(view), 1, 1.6))
+
+
+def _without_key(panorama: Array, is_hdr: bool) -> tuple[Array, Array]:
+    if not is_hdr:
+        return panorama, np.zeros(4, np.float32)
+    exposed = panorama * auto_exposure(panorama)
+    ambient, key = split_key(exposed)
+    return np.minimum(ambient, 1e3), key_cue(
+        key.direction, key.power / (total_light(exposed) + 1e-9)
+    )
 
 
 def _save(path: Path, array: Array) -> None:
@@ -41,9 +52,7 @@ def _save(path: Path, array: Array) -> None:
 
 def prepare(entries: list[Entry], height: int, cache: Path) -> list[Scene]:
     def cached(entry: Entry, what: str) -> Path:
-        stamp = entry.path.stat() if entry.path.exists() else None
-        key = entry.path.resolve(), stamp and (stamp.st_size, stamp.st_mtime_ns), height
-        return cache / f"{hashlib.sha256(repr(key).encode()).hexdigest()[:20]}.{what}.npy"
+        return cache / f"{entry.fingerprint(height)}.{what}.npy"
 
     describe, size = Describer(), frame_size(4 / 3, BACKBONE_PIXELS)
     cameras = [Camera(*size, 70, yaw_deg=360 * i / HEADINGS) for i in range(HEADINGS)]
@@ -51,13 +60,16 @@ def prepare(entries: list[Entry], height: int, cache: Path) -> list[Scene]:
     for entry, panorama in readable(tqdm(missing, "Preparing", disable=None), max(height, 512)):
         views = [camera.view(panorama) for camera in cameras]
         tokens, _ = describe([to_srgb(view * exposure(view, entry.is_hdr)) for view in views])
-        pixels = sphere.resize(panorama, height)
-        if entry.is_hdr:
-            pixels = np.minimum(split_key(pixels * auto_exposure(pixels))[0], 1e3)
+        pixels, key = _without_key(sphere.resize(panorama, height), entry.is_hdr)
         _save(cached(entry, "pixels"), pixels)
+        _save(cached(entry, "key"), key)
         _save(cached(entry, "tokens"), tokens.numpy())
     scenes = [
-        Scene(entry, cached(entry, "pixels"), np.load(cached(entry, "tokens")).astype(np.float32))
+        Scene(
+            entry,
+            cached(entry, "pixels"),
+            *(np.load(cached(entry, what)).astype(np.float32) for what in ("tokens", "key")),
+        )
         for entry in entries
         if cached(entry, "tokens").exists()
     ]

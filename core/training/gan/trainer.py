@@ -94,6 +94,7 @@ class GanTrainer(Trainer):
             "critic_optimiser": self.optimisers[1],
         }
         self.preview = batches.draw(16, self.device)
+        batches.reseed(None)
 
     def _perceive(self, encoded: Tensor, dice: Tensor) -> list[Tensor]:
         return self.perception(augment(_display(encoded), dice))
@@ -109,7 +110,7 @@ class GanTrainer(Trainer):
         latent = torch.randn(BATCH_SIZE, config.latent_size, device=self.device)
         noise = torch.randn(BATCH_SIZE, 1, rows, 2 * rows, device=self.device)
         hint, real = (functional.avg_pool2d(x, zoom) for x in (batch.hint, batch.real))
-        canvas, style = self.generator.layout(hint, batch.guide, latent, noise)
+        canvas, style = self.generator.layout(hint, batch.key, batch.guide, latent, noise)
         known = _known(hint)
         whole = torch.lerp(canvas.picture, hint[:, :3], known)
         latitudes = torch.linspace(1, -1, rows, device=self.device).expand(BATCH_SIZE, 1, -1)
@@ -118,7 +119,8 @@ class GanTrainer(Trainer):
 
         span = CROP + 2
         corners = [
-            (rng.randint(0, rows - span), rng.randint(0, 2 * rows - span)) for _ in range(BATCH_SIZE)
+            (rng.randint(0, rows - span), rng.randint(0, 2 * rows - span))
+            for _ in range(BATCH_SIZE)
         ]
         near = _crops(batch.hint, corners, zoom)
         pieces = Canvas(*(_crops(part, corners, 1) for part in canvas))
@@ -134,7 +136,9 @@ class GanTrainer(Trainer):
         losses = {"plate": (unlike_plate + drift) / 3, "statistics": statistics / 2}
         return sights, losses | _light_losses(whole, real, batch)
 
-    def _scores(self, levels: list[list[Tensor]], sights: list[Sight], guide: Tensor) -> list[Tensor]:
+    def _scores(
+        self, levels: list[list[Tensor]], sights: list[Sight], guide: Tensor
+    ) -> list[Tensor]:
         return [
             score
             for critic, seen, sight in zip(self.critics, levels, sights, strict=True)
@@ -148,13 +152,17 @@ class GanTrainer(Trainer):
             fake = self._scores([sight.fake for sight in sights], sights, batch.guide)
             real = self._scores([sight.real for sight in sights], sights, batch.guide)
         losses["adversarial"] = sum(functional.softplus(-score).mean() for score in fake) / 2
-        hinges = [(1 + f).relu().mean() + (1 - r).relu().mean() for f, r in zip(fake, real, strict=True)]
+        hinges = [
+            (1 + f).relu().mean() + (1 - r).relu().mean() for f, r in zip(fake, real, strict=True)
+        ]
         critic_loss = torch.stack(hinges).mean()
         critic_loss.backward(inputs=[*self.critics.parameters()], retain_graph=True)
         total = torch.stack([WEIGHTS[name] * loss for name, loss in losses.items()]).sum()
         total.backward(inputs=[*self.generator.parameters()])
         for optimiser, pace in zip(self.optimisers, (1, 0.4), strict=True):
-            optimiser.param_groups[0]["lr"] = LEARNING_RATE * pace * min(1, 0.2 + 3 * (1 - progress))
+            optimiser.param_groups[0]["lr"] = (
+                LEARNING_RATE * pace * min(1, 0.2 + 3 * (1 - progress))
+            )
             optimiser.step()
             optimiser.zero_grad()
         return losses | {"critic": critic_loss}
@@ -163,10 +171,10 @@ class GanTrainer(Trainer):
     def save(self, folder: Path) -> None:
         """Also draw a sheet of the same plates every time."""
         super().save(folder)
-        hint, config = self.preview.hint, self.generator.config
+        (hint, _, key, guide, *_), config = self.preview, self.generator.config
         latent = torch.randn(len(hint), config.latent_size, device=self.device)
         with mixed_precision(self.device):
-            made, _ = self.average(hint, self.preview.guide, latent, torch.randn_like(hint[:, :1]))
+            made, _ = self.average(hint, key, guide, latent, torch.randn_like(hint[:, :1]))
         pictures = torch.lerp(made, hint[:, :3], _known(hint)).permute(0, 2, 3, 1).cpu().numpy()
         sheet = np.vstack([np.hstack(row) for row in np.split(decode(pictures), 4)])
         write_picture(folder / "generator.jpg", sheet)

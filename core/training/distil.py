@@ -1,0 +1,43 @@
+"""Model-labelled depth for real panoramas: the stronger network teaches the SegFormer."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from .. import sphere
+from ..colour import Array, to_srgb
+from ..depth.estimate import FUSION_HEIGHT, view_depth
+from ..depth.fusion import fuse
+from ..depth.ground import settle
+from ..depth.view import sphere_cameras
+from ..files import atomic
+from ..runtime import Runtime
+from .depth import FARTHEST, Surroundings
+from .features import Describer
+from .gan.scenes import exposure
+from .library import Entry, readable
+
+TEACHER_VIEW_SIZE = 224
+
+
+def _label(panorama: Array, is_hdr: bool, describe: Describer, teacher: Runtime) -> Array:
+    cameras, gain = sphere_cameras(TEACHER_VIEW_SIZE), exposure(panorama[::8, ::8], is_hdr)
+    pictures = [to_srgb(camera.view(panorama) * gain) for camera in cameras]
+    tokens = describe(pictures)[1].permute(0, 2, 3, 1).numpy()
+    views = [view_depth(*inputs, teacher) for inputs in zip(pictures, cameras, tokens, strict=True)]
+    fused = fuse(views, FUSION_HEIGHT)
+    log_distance, ground = settle(fused.log_distance, fused.level, sphere.directions(FUSION_HEIGHT))
+    level, known = np.maximum(fused.level, ground), fused.sky < 0.5
+    return np.dstack([np.minimum(log_distance, np.log(FARTHEST)), ~known, level, known])
+
+
+def label_panoramas(entries: list[Entry], teacher: Path, cache: Path) -> Iterator[Surroundings]:
+    describe, runtime = Describer(), Runtime(shipped=teacher)
+    for entry, panorama in readable(tqdm(entries, "Labelling", disable=None), tallest=384):
+        path = cache / f"{entry.fingerprint()}.npy"
+        if not path.exists():
+            with atomic(path) as draft:
+                np.save(draft, _label(panorama, entry.is_hdr, describe, runtime).astype(np.float16))
+        yield Surroundings.of(panorama, np.load(path))

@@ -1,0 +1,115 @@
+"""`pano-extrapolate`. Exit status: 0; 1 if a plate failed; 2 for a wrong call."""
+
+import logging
+import sys
+from argparse import Namespace
+from collections.abc import Sequence
+from dataclasses import fields
+from pathlib import Path
+
+from .arguments import STAGES, build_parser
+from .blender import quiet, require_bpy
+from .core.errors import PanoError, UsageError
+from .core.options import DEFAULT_SAMPLES, Options
+
+
+def _report(message: str) -> None:
+    print(f"pano-extrapolate: {message}", file=sys.stderr)
+
+
+def _run_stage(args: Namespace) -> int:
+    given = vars(args)
+    options = Options(**{f.name: given[f.name] for f in fields(Options) if f.name in given})
+    subject, samples = given.get("object", "none"), given.get("samples", DEFAULT_SAMPLES)
+    if args.command == "composite":
+        require_bpy()
+    from . import api, batch
+    from .core.pipeline import Look, Shot, hub_depth
+    from .core.plate import read_plate
+
+    folders = batch.assign_folders(batch.find_plates(args.plates), args.output)
+    others = [Path(name) for name in (options.like, subject) if name]
+    batch.check_inputs_are_safe([*folders, *others], folders.values())
+    try:
+        look = Look(options, api.runtime)
+        if options.depth_model:
+            hub_depth(options.depth_model)
+    except PanoError as error:
+        raise UsageError(str(error)) from error
+
+    def job(plate: Path, folder: Path) -> None:
+        shot = Shot(read_plate(plate), options, api.runtime)
+        shot.look = look
+        api.write(shot, folder, args.command, subject, samples)
+
+    failed = batch.run_batch(folders, job, _report)
+    if len(folders) > 1 or not failed:
+        where = args.output if len(folders) > 1 else next(iter(folders.values()))
+        _report(f"{len(folders) - failed} done, {failed} failed; results are in {where}")
+    return 1 if failed else 0
+
+
+def _labels(args: Namespace) -> int:
+    from .core.gan.guide import GuideSpace
+    from .core.model_file import SHIPPED
+
+    for label in GuideSpace.load(Path(args.model or SHIPPED)).labels:
+        print(label)
+    return 0
+
+
+def _train(args: Namespace) -> int:
+    from .core.training.jobs import Job, run_job
+
+    run_job(
+        Job(args.network, args.panoramas, args.scenes, args.output, args.minutes, args.from_scratch)
+    )
+    return 0
+
+
+def _synthesise(args: Namespace) -> int:
+    require_bpy()
+    from tqdm import trange
+
+    from .synthetic.shoot import shoot
+
+    with quiet():
+        seeds = trange(args.seed, args.seed + args.count, unit="scene")
+        shoot(seeds, args.furniture, args.textures, args.skies, args.output)
+    return 0
+
+
+def _export(args: Namespace) -> int:
+    from .core.networks.export import export_folder
+
+    export_folder(args.model)
+    return 0
+
+
+COMMANDS = {
+    **dict.fromkeys(STAGES, _run_stage),
+    "labels": _labels,
+    "train": _train,
+    "synthesise": _synthesise,
+    "export": _export,
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    try:
+        args = build_parser().parse_args(arguments)
+    except SystemExit as stop:  # inside Blender, exiting is not ours to do
+        return int(stop.code or 0)
+    logging.basicConfig(format="pano-extrapolate: %(message)s")
+    logging.getLogger(__package__).setLevel(logging.INFO)
+    try:
+        return COMMANDS[args.command](args)
+    except (PanoError, OSError) as error:
+        _report(str(error))
+        return 2 if isinstance(error, UsageError) else 1
+    except ModuleNotFoundError as error:
+        _report(f"`{args.command}` needs the Python package {error.name}, which is not installed")
+        return 2
+    except KeyboardInterrupt:
+        _report("interrupted; the files already written are whole")
+        return 130

@@ -1,0 +1,62 @@
+"""The last stage: a Blender scene of its own, saved and rendered."""
+
+import tempfile
+from pathlib import Path
+
+import bpy
+from mathutils import Matrix
+
+from .blender import quiet
+from .core.environment import Environment, write_environment
+from .core.errors import PanoError
+from .core.files import atomic
+from .core.pipeline import Shot
+from .scene.objects import add_model, add_probes
+from .scene.rig import build_rig
+
+MOST_PIXELS = 64_000_000  # Cycles and the compositor need about 0.3 GB a megapixel
+
+
+def write_composite(shot: Shot, folder: Path, subject: str, samples: int) -> None:
+    """Write scene.blend and composite.png. This replaces whatever file Blender has open."""
+    width, height = shot.plate.size
+    if width * height > MOST_PIXELS or min(width, height) < 4:
+        raise PanoError(f"a composite is 4x4 pixels to 64 megapixels, not {width}x{height}")
+    with tempfile.TemporaryDirectory() as scratch, quiet():
+        write_environment(shot, Path(scratch))
+        bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+        scene = bpy.context.scene
+        build_rig(
+            scene, bpy.context.view_layer, Environment.load(Path(scratch)), Matrix.Identity(4)
+        )
+        if subject == "probes":
+            add_probes(scene)
+        elif subject != "none":
+            add_model(scene, Path(subject))
+        _set_output(scene, samples, deep=shot.plate.pixels.itemsize > 1)
+        _save_and_render(scene, folder.resolve())
+
+
+def _set_output(scene: bpy.types.Scene, samples: int, deep: bool) -> None:
+    scene.cycles.samples, scene.cycles.adaptive_threshold = samples, 0.03
+    scene.render.filepath = "//composite.png"
+    picture = scene.render.image_settings
+    picture.file_format, picture.color_mode = "PNG", "RGB"
+    picture.color_depth = "16" if deep else "8"
+    for name in dir(scene.render):
+        if name.startswith("use_stamp"):  # or the picture would carry the user's paths
+            setattr(scene.render, name, False)
+
+
+def _save_and_render(scene: bpy.types.Scene, folder: Path) -> None:
+    try:
+        bpy.ops.file.pack_all()
+        with atomic(folder / "scene.blend") as draft:
+            bpy.ops.wm.save_as_mainfile(
+                filepath=str(draft), copy=True, compress=True, relative_remap=False
+            )
+        bpy.ops.render.render()
+        with atomic(folder / "composite.png") as draft:
+            bpy.data.images["Render Result"].save_render(str(draft), scene=scene)
+    except RuntimeError as error:
+        raise PanoError(str(error).strip()) from error

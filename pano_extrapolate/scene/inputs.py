@@ -1,0 +1,55 @@
+"""Inputs that live in the .blend file: an image as the plate, and a camera matched by hand."""
+
+import math
+from dataclasses import replace
+from pathlib import Path
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from ..core.errors import PanoError
+from ..core.options import Options
+from ..core.plate import Plate
+
+
+def image_file(image: bpy.types.Image, folder: Path) -> Path:
+    """A file that holds the image: its own if it is unchanged, else one written in `folder`."""
+    if image.source == "FILE" and not image.is_dirty:
+        if not image.packed_file:
+            return Path(bpy.path.abspath(image.filepath, library=image.library))
+        (folder / "packed").write_bytes(image.packed_file.data)
+        return folder / "packed"
+    width, height = image.size
+    if not width or image.channels != 4:
+        raise PanoError(f"the image {image.name} has no colour pixels")
+    pixels = np.empty((height, width, 4), np.float32)
+    image.pixels.foreach_get(pixels.ravel())
+    rgb = pixels[::-1, :, :3]
+    return Plate(rgb if image.is_float else np.round(rgb * 255).astype(np.uint8)).write_copy(folder)
+
+
+def with_scene_camera(options: Options, scene: bpy.types.Scene) -> tuple[Options, Matrix]:
+    """The options with the camera's values held, and where the rig must stand to be under it."""
+    camera = scene.camera
+    if not camera or camera.type != "CAMERA" or camera.data.type != "PERSP":
+        raise PanoError("the scene has no perspective camera to use")
+    position, rotation, _ = camera.matrix_world.decompose()
+    if position.z < 0.01:
+        raise PanoError("the scene's camera must be above the ground, which is z = 0")
+    right, up, back = rotation.to_matrix().col
+    roll = math.atan2(right.z, up.z)
+    level_right = math.cos(roll) * right - math.sin(roll) * up
+    corners = np.array(camera.data.view_frame(scene=scene))
+    (centre_x, centre_y, depth), width = corners.mean(0).tolist(), float(np.ptp(corners[:, 0]))
+    held = replace(
+        options,
+        hfov=math.degrees(2 * math.atan(width / 2 / -depth)),
+        pitch=math.degrees(math.atan2(-back.z, math.hypot(right.z, up.z))),
+        roll=math.degrees(roll),
+        shift_x=centre_x / width,
+        shift_y=centre_y / width,
+        camera_height=position.z,
+    )
+    turn = Matrix.Rotation(math.atan2(level_right.y, level_right.x), 4, "Z")
+    return held, Matrix.Translation((position.x, position.y, 0)) @ turn

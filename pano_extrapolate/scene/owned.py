@@ -1,0 +1,93 @@
+"""Finding the data that belongs to a scene's rig, whatever the artist has renamed it to."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+import bpy
+
+from ..core.errors import PanoError
+
+RECORD = "pano_extrapolate_rig"  # a custom property of the scene, so it outlives the add-on
+FORMAT_VERSION = 1
+
+
+def has_rig(scene: bpy.types.Scene) -> bool:
+    return RECORD in scene
+
+
+def part_of(scene: bpy.types.Scene, role: str) -> Any:
+    """None if there is no rig, or the artist has deleted that part."""
+    return scene[RECORD]["parts"].get(role) if has_rig(scene) else None
+
+
+def unsure_values(scene: bpy.types.Scene) -> list[str]:
+    return list(json.loads(scene[RECORD].get("camera", "{}")).get("unsure", []))
+
+
+class Owned:
+    """The rig's record: its data-blocks by role, and facts about how it was made."""
+
+    def __init__(self, scene: bpy.types.Scene) -> None:
+        if not has_rig(scene):
+            scene[RECORD] = {"format_version": FORMAT_VERSION, "parts": {}, "borrowed": {}}
+        self.scene, self.record = scene, scene[RECORD]
+        if self.record["format_version"] > FORMAT_VERSION:
+            raise PanoError("this rig was made by a later release: update Pano Extrapolate")
+
+    def get(self, role: str) -> Any:
+        return part_of(self.scene, role)
+
+    def part(self, role: str, make: Callable[[str], bpy.types.ID]) -> Any:
+        """The data-block with this role, made from its name if it does not exist yet."""
+        if self.get(role) is None:
+            self.record["parts"][role] = make(f"Pano {role}")
+        return self.get(role)
+
+    def object(self, role: str, make_data: Callable[[str], bpy.types.ID]) -> bpy.types.Object:
+        """An object in the rig's collection."""
+        collection = self.part("Extrapolate", bpy.data.collections.new)
+        if collection not in self.scene.collection.children_recursive:
+            self.scene.collection.children.link(collection)
+        data = self.part(f"{role} Data", make_data)
+        obj = self.part(role, lambda name: bpy.data.objects.new(name, data))
+        if not obj.users_collection:
+            collection.objects.link(obj)
+        return obj
+
+    def image(self, role: str, path: str) -> bpy.types.Image:
+        """Load and pack a picture. It takes over every use of the one that had its role."""
+        image = bpy.data.images.load(path)
+        image.pack()
+        if old := self.get(role):
+            old.user_remap(image)
+            bpy.data.images.remove(old)
+        image.name, image.filepath_raw = f"Pano {role}", f"//textures/{bpy.path.basename(path)}"
+        self.record["parts"][role] = image
+        return image
+
+    def borrow(self, path: str, value: Any) -> None:
+        """Change a setting of the scene, remembering what the artist had the first time."""
+        owner, name = self._setting(path)
+        if path not in self.record["borrowed"]:
+            before = getattr(owner, name)
+            self.record["borrowed"][path] = {} if before is None else {"value": before}
+        setattr(owner, name, value)
+
+    def _setting(self, path: str) -> tuple[Any, str]:
+        parent, _, name = path.rpartition(".")
+        return self.scene.path_resolve(parent) if parent else self.scene, name
+
+    def release(self) -> None:
+        """Give back every setting, and delete the parts unless a copy of the scene shares them."""
+        borrowed = self.record["borrowed"].to_dict()
+        # A look belongs to a view transform, so it can only be restored after it.
+        for path in sorted(borrowed, key=lambda path: path.endswith(".look")):
+            owner, name = self._setting(path)
+            if hasattr(owner, name):
+                setattr(owner, name, borrowed[path].get("value"))
+        parts = set(self.record["parts"].values()) - {None}
+        del self.scene[RECORD]
+        for other in filter(has_rig, bpy.data.scenes):
+            parts -= set(other[RECORD]["parts"].values())
+        bpy.data.batch_remove(parts)

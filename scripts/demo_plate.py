@@ -1,0 +1,28 @@
+"""Cut a plate from a CC0 HDRI that Blender bundles. No shipped model was trained on it."""
+
+import sys
+from pathlib import Path
+
+import bpy
+import cv2
+import numpy as np
+from pano_extrapolate.core.camera import Camera
+from pano_extrapolate.core.colour import Array, auto_exposure
+from pano_extrapolate.core.files import read_exr, write_picture
+
+DEMO_CAMERA = Camera(960, 640, hfov_deg=80, pitch_deg=-10, yaw_deg=0)
+
+
+def bundled_panorama(name: str) -> Array:
+    folder = Path(bpy.utils.system_resource("DATAFILES"), "studiolights", "world")
+    return np.maximum(read_exr(folder / f"{name}.exr"), 0)
+
+
+def bundled_view(name: str = "city", camera: Camera = DEMO_CAMERA) -> Array:
+    panorama = bundled_panorama(name)
+    view = camera.view(cv2.resize(panorama, None, fx=4, fy=4, interpolation=cv2.INTER_CUBIC))
+    return np.maximum(view * auto_exposure(view), 0)
+
+
+if __name__ == "__main__":
+    write_picture(Path(sys.argv[1]), bundled_view())

@@ -1,0 +1,49 @@
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+ROOT = Path(__file__).resolve().parent.parent
+sys.path.insert(0, str(ROOT / "scripts"))
+_resources = tempfile.TemporaryDirectory()
+os.environ["BLENDER_USER_RESOURCES"] = _resources.name
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def street_camera():
+    from pano_extrapolate.core.camera import Camera
+
+    return Camera(288, 192, hfov_deg=80, pitch_deg=-10, roll_deg=3)
+
+
+@pytest.fixture(scope="session")
+def street(tmp_path_factory, street_camera):
+    """A small photo of a street, cut from an HDRI that no model was trained on."""
+    from demo_plate import bundled_view
+    from pano_extrapolate.core.files import write_picture
+
+    path = tmp_path_factory.mktemp("plates") / "street.png"
+    write_picture(path, bundled_view("city", street_camera))
+    return path
+
+
+@pytest.fixture(scope="session")
+def shot(street):
+    from pano_extrapolate.api import Options, open_shot
+
+    return open_shot(street, Options(width=512))
+
+
+@pytest.fixture(scope="session")
+def exported_models(tmp_path_factory):
+    from build_extension import export_models
+
+    folder = tmp_path_factory.mktemp("exported")
+    export_models(folder)
+    return folder

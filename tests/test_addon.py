@@ -1,0 +1,198 @@
+import shutil
+from dataclasses import replace
+
+import bpy
+import numpy as np
+import pytest
+from bpy_extras.object_utils import world_to_camera_view
+from helpers import cameras, codes
+from hypothesis import given
+from mathutils import Vector
+from pano_extrapolate.core.errors import PanoError
+from pano_extrapolate.core.options import Options
+from pano_extrapolate.core.plate import read_plate
+
+from pano_extrapolate import addon
+from pano_extrapolate.client import worker
+from pano_extrapolate.job import Job
+from pano_extrapolate.scene.camera import match_camera, set_resolution
+from pano_extrapolate.scene.inputs import image_file, with_scene_camera
+from pano_extrapolate.scene.objects import drop
+from pano_extrapolate.scene.owned import has_rig, part_of
+
+buttons = bpy.ops.pano_extrapolate
+KINDS = ("objects", "meshes", "images", "materials", "worlds", "lights", "cameras", "collections")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def registered(shot):
+    assert shot.features  # fetches the backbone, which the offline worker cannot
+    addon.register()
+    yield
+    addon.unregister()
+
+
+@pytest.fixture
+def scene():
+    """Blender's default scene, with its cube moved out of sight."""
+    bpy.ops.wm.read_homefile(use_factory_startup=True)
+    bpy.data.objects["Cube"].hide_render = True
+    bpy.context.scene.pano_extrapolate.width = "1024"
+    bpy.context.scene.cycles.samples = 4
+    return bpy.context.scene
+
+
+def press(plate):
+    assert buttons.extrapolate_environment(filepath=str(plate)) == {"FINISHED"}
+
+
+def render(path):
+    bpy.context.scene.render.filepath = str(path)
+    bpy.ops.render.render(write_still=True)
+    return codes(path)
+
+
+def snapshot(scene):
+    view, legacy = scene.view_settings, bpy.app.version < (5, 0)
+    tree = scene.node_tree if legacy else scene.compositing_node_group
+    return (
+        {kind: sorted(getattr(bpy.data, kind).keys()) for kind in KINDS},
+        (scene.world, scene.camera, scene.render.engine, scene.render.resolution_x),
+        (view.view_transform, view.look, view.exposure, bpy.data.objects["Light"].hide_render),
+        tree and [(node.name, node.mute) for node in tree.nodes],
+    )
+
+
+def test_the_render_of_an_empty_rig_is_the_plate(scene, street, tmp_path):
+    press(street)
+    assert np.abs(render(tmp_path / "a.png") - codes(street)).max() <= 1
+
+
+def test_an_empty_scene_works(street, shot):
+    bpy.ops.wm.read_homefile(use_empty=True)
+    press(street)
+    assert bpy.context.scene.camera.data.angle_x == pytest.approx(
+        np.radians(shot.camera.hfov_deg), abs=0.01
+    )
+
+
+def test_a_second_press_from_edit_mode_updates_in_place(scene, street):
+    press(street)
+    part_of(scene, "Camera").name = "Renamed"
+    before, old = snapshot(scene), part_of(scene, "Ambient").packed_file.data
+    scene.pano_extrapolate.label = "forest"
+    bpy.context.view_layer.objects.active = part_of(scene, "Set")
+    bpy.ops.object.mode_set(mode="EDIT")
+    press(street)
+    assert snapshot(scene) == before and part_of(scene, "Ambient").packed_file.data != old
+
+
+def test_removing_the_rig_restores_the_artists_scene_after_a_reload(scene, street, tmp_path):
+    scene.view_settings.look, scene.view_settings.exposure = "AgX - Punchy", 1.5
+    if bpy.app.version < (5, 0):
+        scene.use_nodes = True
+    else:
+        scene.compositing_node_group = bpy.data.node_groups.new("Mine", "CompositorNodeTree")
+    before = repr(snapshot(scene))
+    press(street)
+    buttons.add_probes()
+    bpy.ops.wm.save_mainfile(filepath=str(tmp_path / "a.blend"))
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "a.blend"))
+    buttons.remove_rig()
+    assert repr(snapshot(bpy.context.scene)) == before and not has_rig(bpy.context.scene)
+
+
+def test_a_saved_file_renders_the_same_when_moved_and_without_the_add_on(scene, street, tmp_path):
+    plate = shutil.copy(street, tmp_path)
+    press(plate)
+    buttons.add_probes()
+    expected = render(tmp_path / "a.png")
+    bpy.ops.wm.save_mainfile(filepath=str(tmp_path / "a.blend"))
+    (tmp_path / "street.png").unlink()
+    (tmp_path / "farm").mkdir()
+    addon.unregister()
+    try:
+        bpy.ops.wm.open_mainfile(filepath=shutil.move(tmp_path / "a.blend", tmp_path / "farm"))
+        assert np.abs(render(tmp_path / "b.png") - expected).max() <= 1
+    finally:
+        addon.register()
+
+
+def test_a_failure_names_its_cause_and_leaves_the_scene_alone(scene, tmp_path):
+    before = snapshot(scene)
+    (tmp_path / "empty.jpg").touch()
+    with pytest.raises(RuntimeError, match=r"empty\.jpg: the file is empty"):
+        press(tmp_path / "empty.jpg")
+    assert snapshot(scene) == before and buttons.extrapolate_environment.poll()
+
+
+def test_a_killed_worker_is_reported_and_a_cancelled_one_leaves_nothing(scene, street):
+    job = Job(scene, str(street))
+    worker.process.child.kill()
+    with pytest.raises(PanoError, match="killed"):
+        worker.finished(wait=True)
+    job.close()
+    job = Job(scene, str(street))
+    child = worker.process.child
+    job.close()
+    assert child.poll() is not None and not job.folder.exists() and not has_rig(scene)
+
+
+@given(cameras)
+def test_blenders_camera_matches_ours_to_the_pixel_and_back(camera):
+    bpy.ops.wm.read_homefile(use_factory_startup=True)
+    scene, camera = bpy.context.scene, replace(camera, yaw_deg=40)
+    set_resolution(scene, camera.width, camera.height)
+    match_camera(scene.camera, camera, (1, 2, 3))
+    point = Vector(camera.rays()[5, 7]) + Vector((1, 2, 3))
+    u, v, _ = world_to_camera_view(scene, scene.camera, point)
+    assert (u * camera.width, (1 - v) * camera.height) == pytest.approx((7.5, 5.5), abs=0.02)
+    held, anchor = with_scene_camera(Options(), scene)
+    found = held.hfov, held.pitch, held.roll, held.shift_x, held.shift_y, held.camera_height
+    wanted = camera.hfov_deg, camera.pitch_deg, camera.roll_deg, camera.shift_x, camera.shift_y, 3
+    assert found == pytest.approx(wanted, abs=0.01)
+    assert np.degrees(anchor.to_euler().z) == pytest.approx(-40, abs=0.01)
+
+
+def test_the_rig_is_built_round_a_matched_camera(scene, street, street_camera, tmp_path):
+    own = scene.camera
+    set_resolution(scene, street_camera.width, street_camera.height)
+    match_camera(own, replace(street_camera, yaw_deg=70), (5, -3, 2))
+    scene.pano_extrapolate.use_scene_camera = True
+    press(street)
+    press(street)
+    buttons.add_probes()
+    bpy.context.view_layer.update()
+    assert np.allclose(scene.camera.matrix_world, own.matrix_world, atol=1e-4)
+    assert (np.abs(render(tmp_path / "a.png") - codes(street)).mean(2) > 20).mean() > 0.02
+
+
+def test_packed_and_generated_images_read_as_the_file_does(scene, street, tmp_path):
+    packed = bpy.data.images.load(shutil.copy(street, tmp_path))
+    packed.pack()
+    generated = bpy.data.images.new("painted", *packed.size)
+    generated.pixels = packed.pixels[:]
+    (tmp_path / "street.png").unlink()
+    for image in (packed, generated):
+        assert np.array_equal(read_plate(image_file(image, tmp_path)).pixels, codes(street))
+    scene.pano_extrapolate.image = generated
+    press("")
+    assert scene.render.resolution_x == 288
+
+
+def test_a_dropped_object_touches_the_ground(scene, street, shot):
+    press(street)
+    cube = bpy.data.objects["Cube"]
+    bpy.context.view_layer.update()
+    drop(scene, [cube], scene.camera.location, Vector(shot.camera.rays()[170, 144]))
+    assert cube.matrix_world.translation.z == pytest.approx(1, abs=1e-3)
+
+
+def test_exports_never_replace_each_other(scene, street, tmp_path):
+    press(street)
+    for _ in range(2):
+        buttons.export_files(directory=str(tmp_path))
+    assert sorted(path.parent.name for path in tmp_path.glob("*/mesh.ply")) == [
+        "street",
+        "street-2",
+    ]

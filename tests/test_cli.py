@@ -1,0 +1,164 @@
+import json
+import shutil
+
+import bpy
+import numpy as np
+import pytest
+from helpers import codes
+from pano_extrapolate.core.files import atomic, read_exr
+from pano_extrapolate.core.model_file import SHIPPED
+from PIL import Image
+from PIL.ExifTags import IFD, Base
+
+from pano_extrapolate import api, blender
+from pano_extrapolate.cli import main
+
+
+def run(*arguments):
+    return main([str(argument) for argument in arguments])
+
+
+@pytest.fixture(scope="module")
+def composited(street, tmp_path_factory):
+    out = tmp_path_factory.mktemp("out")
+    assert run("composite", street, "-o", out, "--width", 512, "--samples", 8) == 0
+    return out / "street"
+
+
+def test_each_stage_writes_its_files_and_those_before(street, tmp_path):
+    expected = set()
+    for stage in ("calibrate", "extrapolate", "reconstruct"):
+        assert run(stage, street, "-o", tmp_path) == 0
+        expected |= set(api.STAGE_FILES[stage])
+        assert {path.name for path in (tmp_path / "street").iterdir()} == expected
+    camera = json.loads((tmp_path / "street/camera.json").read_text())
+    assert (camera["format_version"], camera["width"], camera["height"]) == (1, 288, 192)
+    assert set(camera["sources"]) == set(camera["uncertainty_deg"]) < set(camera)
+    assert read_exr(tmp_path / "street/panorama.exr").shape == (1024, 2048, 3)
+    assert read_exr(tmp_path / "street/distance.exr").shape == (256, 512)
+
+
+def test_the_probes_stand_in_the_photo_and_cast_shadows(composited, street):
+    change = (codes(composited / "composite.png") - codes(street)).mean(2)
+    bpy.ops.wm.open_mainfile(filepath=str(composited / "scene.blend"))
+    ball = bpy.data.objects["Pano Chrome Ball"]
+    assert ball.location.z == pytest.approx(ball.scale.z)
+    assert (np.abs(change) > 20).mean() > 0.02
+    assert np.abs(change[:30]).mean() < 1
+    for probe in (obj for obj in bpy.data.objects if obj.name.endswith(("Ball", "Ring"))):
+        probe.visible_camera = False
+    bpy.context.scene.render.filepath = str(composited / "shadows.png")
+    bpy.ops.render.render(write_still=True)
+    assert ((codes(composited / "shadows.png") - codes(street)).mean(2) < -15).mean() > 0.005
+
+
+def test_the_mesh_opens_in_blender_with_its_colours(composited):
+    bpy.ops.wm.read_homefile(use_empty=True)
+    bpy.ops.wm.ply_import(filepath=str(composited / "mesh.ply"))
+    mesh = bpy.context.object.data
+    assert len(mesh.polygons) > 50_000 and len(mesh.color_attributes) == 1
+
+
+def test_with_no_object_the_composite_is_the_upright_plate_without_its_tags(tmp_path, street):
+    exif, upright = Image.Exif(), np.rot90(codes(street), -1).astype(np.uint8)
+    exif[Base.Orientation], exif[Base.Artist] = 6, "a private name"
+    exif.get_ifd(IFD.GPSInfo)[1] = "N"
+    Image.open(street).save(tmp_path / "turned.png", exif=exif)
+    assert run("composite", tmp_path / "turned.png", "-o", tmp_path, "--object", "none") == 0
+    assert np.abs(codes(tmp_path / "turned/composite.png") - upright).max() <= 1
+    for path in (tmp_path / "turned").iterdir():
+        assert b"a private name" not in path.read_bytes()
+    assert not Image.open(tmp_path / "turned/panorama.jpg").getexif()
+
+
+@pytest.mark.parametrize("suffix", [".obj", ".glb", ".blend"])
+def test_a_users_model_is_stood_on_the_ground(tmp_path, street, suffix):
+    model = str(tmp_path / f"monkey{suffix}")
+    bpy.ops.wm.read_homefile(use_empty=True)
+    bpy.ops.mesh.primitive_monkey_add(size=50, location=(9, 9, 9))
+    save = {".obj": bpy.ops.wm.obj_export, ".glb": bpy.ops.export_scene.gltf}
+    save.get(suffix, bpy.ops.wm.save_mainfile)(filepath=model)
+    assert run("composite", street, "-o", tmp_path, "--object", model, "--samples", 1) == 0
+    monkey = bpy.data.objects["Suzanne"]
+    heights = [(monkey.matrix_world @ vertex.co).z for vertex in monkey.data.vertices]
+    assert min(heights) == pytest.approx(0, abs=1e-4) and max(heights) < 2
+
+
+def test_a_batch_outlives_a_bad_plate_and_keeps_namesakes_apart(tmp_path, street, capsys):
+    photos = tmp_path / "photos"
+    photos.mkdir()
+    for name in ("a.PNG", "A.jpg", "a-2.png"):
+        shutil.copy(street, photos / name)
+    for name in ("._a.png", "Thumbs.db", "a.xmp", "broken.jpg"):
+        (photos / name).write_text("junk")
+    assert run("extrapolate", photos, "-o", tmp_path / "out", "--width", 256) == 1
+    said = capsys.readouterr().err
+    assert "broken.jpg: not a picture" in said and "3 done, 1 failed" in said and "4/4" in said
+    assert run("extrapolate", street, "-o", tmp_path / "alone", "--width", 256) == 0
+    alone = (tmp_path / "alone/street/panorama.exr").read_bytes()
+    assert [path.read_bytes() for path in tmp_path.glob("out/*/panorama.exr")] == [alone] * 3
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (["calibrate", "--hfov", "200"], "hfov must be"),
+        (["calibrate", "--pitch", "nan"], "pitch must be"),
+        (["calibrate", "--label", "forest"], "unrecognized"),
+        (["extrapolate", "--label", "forrest"], "forest"),
+        (["extrapolate", "--blend", "0.5"], "blend needs"),
+        (["extrapolate", "--width", "99999"], "width must be"),
+        (["extrapolate", "--like", "nowhere.jpg"], "nowhere.jpg"),
+        (["extrapolate", "--model", "nowhere"], "not a model folder"),
+        (["reconstruct", "--camera-height", "0"], "camera height must be"),
+        (["composite", "--object", "nowhere.obj"], "is no file"),
+        (["composite", "--samples", "0"], "whole number"),
+    ],
+)
+def test_a_wrong_call_exits_2_and_writes_nothing(tmp_path, street, capsys, arguments, said):
+    assert run(*arguments, street, "-o", tmp_path) == 2
+    assert said in capsys.readouterr().err and not list(tmp_path.iterdir())
+
+
+def test_an_input_is_never_overwritten(tmp_path, street):
+    (tmp_path / "panorama").mkdir()
+    plate = shutil.copy(street, tmp_path / "panorama/panorama.jpg")
+    assert run("extrapolate", plate, "-o", tmp_path) == 2
+    assert plate.read_bytes() == street.read_bytes()
+
+
+def test_an_unwritable_folder_is_named(tmp_path, street, capsys):
+    (tmp_path / "taken").touch()
+    assert run("calibrate", street, "-o", tmp_path / "taken") == 1
+    assert "taken" in capsys.readouterr().err
+
+
+def test_an_interrupted_write_keeps_the_old_file(tmp_path):
+    (tmp_path / "a").write_text("old")
+    with pytest.raises(KeyboardInterrupt), atomic(tmp_path / "a") as draft:
+        draft.write_text("half")
+        raise KeyboardInterrupt
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("name", ["generator", "guide"])
+def test_a_damaged_model_is_named(tmp_path, street, capsys, name):
+    model = shutil.copytree(SHIPPED, tmp_path / "model")
+    (model / f"{name}.safetensors").write_bytes(b"\x10" * 100)
+    assert run("extrapolate", street, "-o", tmp_path, "--model", model) == 2
+    assert f"{name}.safetensors is damaged" in capsys.readouterr().err
+
+
+def test_labels_are_listed_one_a_line(capsys):
+    assert run("labels") == 0
+    labels = capsys.readouterr().out.splitlines()
+    assert len(labels) == 17 and "snow field" in labels
+
+
+def test_a_missing_system_library_names_the_packages(tmp_path, street, capsys, monkeypatch):
+    def fail(name):
+        raise ImportError("libX11.so.6: cannot open shared object file")
+
+    monkeypatch.setattr(blender, "import_module", fail)
+    assert run("composite", street, "-o", tmp_path) == 2
+    assert "apt-get install libx11-6 libxrender1" in capsys.readouterr().err

@@ -1,0 +1,144 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from helpers import cameras
+from hypothesis import given
+from hypothesis import strategies as st
+from pano_extrapolate.core import sphere
+from pano_extrapolate.core.colour import to_srgb
+from pano_extrapolate.core.errors import UsageError
+from pano_extrapolate.core.gan.unfold import unfold
+from pano_extrapolate.core.lighting.key import KeyLight, add_key, split_key, total_light
+from pano_extrapolate.core.networks.generator import Generator, GeneratorConfig
+from pano_extrapolate.core.networks.layers import wrap
+from pano_extrapolate.core.plate import Plate
+
+from pano_extrapolate.api import Options, Shot, runtime
+
+
+def edit(shot, **changes):
+    return shot.edited(replace(shot.options, **changes))
+
+
+def seen(shot):
+    return to_srgb(shot.panorama.radiance())
+
+
+def plate_mask(shot):
+    return shot.camera.inset(*shot.camera.project(sphere.directions(shot.options.width // 2))) > 0
+
+
+@given(cameras, st.integers(0, 99))
+def test_unfolding_shows_only_the_plate_and_leaves_it_in_place(camera, seed):
+    x, y, inset = unfold(camera, 48, seed)
+    assert (camera.inset(x, y) > -1e-3).all()
+    rays = camera.unproject(x, y)[inset > 0]
+    unit = rays / np.linalg.norm(rays, axis=-1, keepdims=True)
+    assert np.allclose(unit, sphere.directions(48)[inset > 0], atol=1e-3)
+
+
+@given(st.floats(-3.14, 3.14), st.floats(-1.5, 1.5), st.floats(0.27, 5))
+def test_a_key_light_keeps_its_power_and_direction_through_a_panorama(longitude, latitude, radius):
+    direction = sphere.to_direction(np.float32(longitude), np.float32(latitude))
+    sky, key = np.full((128, 256, 3), 0.2, np.float32), np.array([9, 8, 7], np.float32)
+    lit = add_key(sky, KeyLight(direction, radius, key))
+    ambient, found = split_key(lit)
+    assert found.irradiance == pytest.approx(key, rel=0.02)
+    assert found.direction @ direction > np.cos(np.radians(1))
+    assert total_light(ambient) + found.power == pytest.approx(total_light(lit), rel=1e-3)
+
+
+def test_wrapping_has_first_and_second_derivatives():
+    x = torch.rand(1, 2, 2, 4, dtype=torch.double, requires_grad=True)
+    assert torch.autograd.gradcheck(wrap, x) and torch.autograd.gradgradcheck(wrap, x)
+
+
+def test_the_unguided_generator_ignores_the_guide():
+    generator = Generator(GeneratorConfig((16, 8), (8,), guide_size=0)).eval()
+    hint, key, latent = torch.rand(1, 4, 16, 32), torch.rand(1, 4), torch.rand(1, 192)
+    first, second = (generator(hint, key, torch.rand(1, 49), latent, hint[:, :1])[0] for _ in "12")
+    assert first.shape == (1, 3, 16, 32) and torch.equal(first, second)
+
+
+def test_the_plate_goes_back_in_unchanged(shot):
+    panorama = edit(shot, width=2048).panorama.radiance()
+    difference = to_srgb(shot.camera.view(panorama)) - to_srgb(shot.plate.linear())
+    assert np.abs(difference).mean() < 1.5 / 255
+
+
+def test_the_panorama_is_hdr_with_no_seam_and_no_frame(shot):
+    radiance = shot.panorama.radiance()
+    assert radiance.shape == (256, 512, 3) and radiance.min() >= 0 and radiance.max() > 2
+    steps = np.abs(seen(shot) - np.roll(seen(shot), 1, 1)).mean(2)
+    assert steps[:, 0].mean() < 1.5 * steps[:, [-3, -2, -1, 1, 2, 3]].mean()
+    frame = plate_mask(shot) != np.roll(plate_mask(shot), 1, 1)
+    assert steps[frame].mean() < 2.5 * steps[np.roll(frame, 3, 1) | np.roll(frame, -3, 1)].mean()
+
+
+def test_a_seed_repeats_and_another_differs(shot):
+    assert np.array_equal(seen(edit(shot)), seen(shot))
+    assert np.abs(seen(edit(shot, seed=1)) - seen(shot)).mean() > 0.02
+
+
+def test_labels_steer_the_surroundings_and_spare_the_plate(shot):
+    forest, desert = (seen(edit(shot, label=label)) for label in ("forest", "Desert"))
+    red, green, _ = forest[150:].mean((0, 1)) / desert[150:].mean((0, 1))
+    assert green > red
+    assert np.array_equal(forest[plate_mask(shot)], seen(shot)[plate_mask(shot)])
+
+
+def test_a_blend_runs_smoothly_from_one_label_to_the_other(shot):
+    frames = [seen(edit(shot, label="forest", to_label="beach", blend=t)) for t in (0, 0.05, 1)]
+    assert np.allclose(frames[0], seen(edit(shot, label="forest")), atol=1e-3)
+    assert np.allclose(frames[2], seen(edit(shot, label="beach")), atol=1e-3)
+    assert np.abs(frames[1] - frames[0]).mean() < 0.2 * np.abs(frames[2] - frames[0]).mean()
+
+
+def test_steering_convinces_the_classifier(shot):
+    space = shot.look.model.guides
+    own = space.of_picture(shot.features.summary)
+    for index, label in enumerate(space.labels):
+        assert (
+            space.label_weights @ space.steer(own, label)[:-1] + space.label_biases
+        ).argmax() == index
+
+
+def test_an_unknown_label_lists_the_nearest(shot):
+    with pytest.raises(UsageError, match="Nearest: forest"):
+        seen(edit(shot, label="forrest"))
+
+
+def test_an_edit_recomputes_only_what_it_changes(shot):
+    assert shot.calibration is edit(shot, seed=3).calibration
+    assert shot.calibration is not edit(shot, pitch=3).calibration
+
+
+@pytest.mark.parametrize(
+    ("pixels", "options"),
+    [
+        (np.zeros((40, 60, 3), np.uint8), {}),
+        (np.full((40, 60, 3), 255, np.uint8), {}),
+        (np.zeros((40, 60, 3), np.float32), {}),
+        (np.full((1, 1, 3), 90, np.uint8), {}),
+        (np.full((2, 900, 3), 90, np.uint8), {}),
+        (np.full((900, 2, 3), 90, np.uint8), {}),
+        (np.full((40, 60, 3), 90, np.uint8), {"pitch": -90, "hfov": 170, "roll": 180}),
+        (np.full((40, 60, 3), 90, np.uint8), {"pitch": 90, "hfov": 1}),
+    ],
+)
+def test_strange_plates_give_finite_results(pixels, options):
+    shot = Shot(Plate(pixels), Options(width=256, **options), runtime)
+    assert np.isfinite(shot.panorama.radiance()).all() and np.isfinite(shot.mesh.vertices).all()
+    assert (shot.geometry.distance > 0).all() and (shot.geometry.plate_depth > 0).all()
+
+
+def test_a_linear_plate_gives_the_same_light_at_any_exposure(shot):
+    linear = shot.plate.linear()
+    linear[20:23, 140:143] = 5000
+    dim, bright = (Shot(Plate(linear * gain), shot.options, runtime).panorama for gain in (1, 64))
+    assert total_light(bright.radiance()) == pytest.approx(
+        64 * total_light(dim.radiance()), rel=0.02
+    )
+    assert np.allclose(shot.camera.project(dim.key.direction), (141.5, 21.5), atol=4)
