@@ -36,7 +36,7 @@ def guided_upsample(coarse: Array, guide: Array, reach: float) -> Array:
     colours = cv2.resize(guide, coarse.shape[1::-1], interpolation=cv2.INTER_AREA)
     total, weights = np.zeros((*guide.shape[:2], coarse.shape[2]), np.float32), np.float32(0)
     for dy, dx in np.ndindex(3, 3):
-        move = np.array([[1, 0, (dx - 1) * reach], [0, 1, (dy - 1) * reach]])
+        move = np.array([[1, 0, (dx - 1) * reach], [0, 1, (dy - 1) * reach]], float)
         cell, colour = (
             cv2.resize(
                 cv2.warpAffine(x, move, x.shape[1::-1], borderMode=cv2.BORDER_REPLICATE), size

@@ -1,11 +1,13 @@
 """Linear Rec. 709 light and its sRGB encoding."""
 
 from collections.abc import Sequence
+from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[np.float32]
+Array = NDArray[Any]  # float32; NumPy's types cannot follow that through arithmetic
 Mask = NDArray[np.bool_]
 
 LUMINANCE = np.array([0.2126, 0.7152, 0.0722], np.float32)
@@ -23,8 +25,14 @@ def to_srgb(linear: Array) -> Array:
     return np.where(x < 0.0031308, 12.92 * x, 1.055 * x ** (1 / 2.4) - 0.055).astype(np.float32)
 
 
+@cache
+def _byte_table() -> NDArray[np.uint8]:
+    return np.round(to_srgb(np.linspace(0, 1, 65536)) * 255).astype(np.uint8)
+
+
 def to_bytes(linear: Array) -> NDArray[np.uint8]:
-    return np.round(to_srgb(linear) * 255).astype(np.uint8)
+    """8-bit sRGB, through a table, which is several times quicker than `to_srgb`."""
+    return _byte_table().take((np.clip(linear, 0, 1) * 65535 + 0.5).astype(np.uint16))
 
 
 def to_linear(codes: NDArray[np.integer]) -> Array:

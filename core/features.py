@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 
+import cv2
+
 from .colour import Array
 from .plate import Plate
 from .runtime import Runtime
-from .views import BACKBONE_PIXELS, frame_size, patch_places
+from .views import BACKBONE_PIXELS, SURVEY_BLURS, SURVEY_PIXELS, frame_size, patch_places
 
 
 @dataclass(frozen=True)
@@ -24,12 +26,16 @@ class Survey:
     key_map: Array
 
 
-def describe(plate: Plate, runtime: Runtime) -> Features:
+def _framed(plate: Plate, pixels: int) -> Array:
     width, height = plate.size
-    return Features(
-        *runtime.run("backbone", plate.srgb(frame_size(width / height, BACKBONE_PIXELS)))
-    )
+    return plate.srgb(frame_size(width / height, pixels))
 
 
-def survey(features: Features, runtime: Runtime) -> Survey:
-    return Survey(*runtime.run("survey", features.tokens, patch_places(*features.tokens.shape[:2])))
+def describe(plate: Plate, runtime: Runtime) -> Features:
+    return Features(*runtime.run("backbone", _framed(plate, BACKBONE_PIXELS)))
+
+
+def survey(plate: Plate, runtime: Runtime) -> Survey:
+    soft = cv2.GaussianBlur(_framed(plate, SURVEY_PIXELS), (0, 0), SURVEY_BLURS[1])
+    _, tokens = runtime.run("backbone", soft)
+    return Survey(*runtime.run("survey", tokens, patch_places(*tokens.shape[:2])))

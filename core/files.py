@@ -12,6 +12,8 @@ from PIL import Image
 
 from .colour import Array, to_bytes
 
+OpenEXR.set_global_thread_count(min(os.cpu_count() or 1, 8))
+
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:

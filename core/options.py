@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from .errors import UsageError
 
 DEFAULT_CAMERA_HEIGHT = 1.6
-DEFAULT_SAMPLES = 24
+DEFAULT_SAMPLES = 16
 RANGES = {
     "hfov": (1, 170),
     "pitch": (-90, 90),

@@ -75,7 +75,7 @@ class Shot:
 
     @cached_property
     def survey(self) -> Survey:
-        return survey(self.features, self.runtime)
+        return survey(self.plate, self.runtime)
 
     @cached_property
     def calibration(self) -> Calibration:

@@ -21,7 +21,7 @@ class Placement:
 
 def _clear_ground(geometry: Geometry, feet: Array, radii: Array) -> Array:
     """For each candidate row of balls, the share that is in frame and over open ground."""
-    across, along = np.meshgrid(np.linspace(-1, 1, 13) * ROW_HALF_WIDTH, [-1.5, -0.7, 0, 0.7, 1.4])
+    across, along = np.meshgrid(np.linspace(-1, 1, 13) * ROW_HALF_WIDTH, [-2, -1, 0, 1, 2])
     offsets = np.stack([across, along, 0 * along], -1).reshape(-1, 3).astype(np.float32)
     floor = feet[:, None] + radii[:, None, None] * offsets - geometry.capture_point
     ground, inset = geometry.camera.warp(geometry.plate_ground, floor)
@@ -44,7 +44,7 @@ def choose_placement(geometry: Geometry) -> Placement:
     feet = rays * depths[:, None] * [1, 1, 0]
     clear = _clear_ground(geometry, feet, radii) * (rays[:, 2] < -0.02)
     apparent = np.log(radii / depths / to_angle / APPARENT_RADII[0])
-    best = (4 * clear + 0.6 * apparent - np.hypot(u - FAVOURITE[0], v - FAVOURITE[1])).argmax()
+    best = (4 * clear**3 + 0.6 * apparent - np.hypot(u - FAVOURITE[0], v - FAVOURITE[1])).argmax()
     if clear[best] > 0.3:
         return Placement((float(feet[best, 0]), float(feet[best, 1]), 0.0), float(radii[best]))
     depth = 0.6 * float(np.percentile(np.minimum(geometry.plate_depth, 5 * height), 20))

@@ -1,11 +1,10 @@
 """The one interface between the stages and the networks: NumPy arrays in, NumPy arrays out.
 
-PyTorch runs the networks wherever it is installed. Elsewhere, as in the extension, ONNX Runtime
-runs their exported copies.
+PyTorch runs the networks in the Python package. The extension carries exported copies as well,
+which ONNX Runtime runs.
 """
 
 from collections.abc import Callable, Sequence
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -44,8 +43,7 @@ class Runtime:
     """Loads each network when it is first used, and keeps it."""
 
     def __init__(self, loader: Loader | None = None, shipped: Path = SHIPPED) -> None:
-        has_torch = find_spec("torch") and find_spec("transformers")
-        self.loader = loader or (load_torch if has_torch else load_onnx)
+        self.loader = loader or (load_onnx if (shipped / "backbone.onnx").exists() else load_torch)
         self.shipped = shipped
         self._loaded: dict[tuple[Path, str, int], Forward] = {}
 

@@ -10,6 +10,10 @@ from .colour import Array
 
 PATCH = 14  # the backbone's; frames are whole numbers of patches
 BACKBONE_PIXELS = 224 * 224
+# The survey sees pictures small and soft. Narrow views of training panoramas are blurrier than
+# wide ones, and at any finer detail it would read the lens from that, and misread every photo.
+SURVEY_PIXELS = 140 * 140
+SURVEY_BLURS = (0.5, 0.7, 1.0)  # pixels: the least in training, in use, the most in training
 ASPECTS = (4 / 3, 4 / 3, 4 / 3, 3 / 2, 3 / 2, 16 / 9, 1.0, 3 / 4, 2 / 3, 3.2)
 
 
@@ -20,10 +24,10 @@ def frame_size(aspect: float, pixels: int) -> tuple[int, int]:
     return round(rows * aspect) * PATCH, round(rows) * PATCH
 
 
-def random_frame(rng: random.Random, pixels: int, narrowest: float = 20) -> Camera:
-    """A hand-held camera. `narrowest` limits the field of view along the longer side."""
+def random_frame(rng: random.Random, pixels: int) -> Camera:
+    """A hand-held camera."""
     width, height = frame_size(rng.choice(ASPECTS), pixels)
-    long_side = math.radians(rng.triangular(narrowest, 115, max(narrowest, 62)))
+    long_side = math.radians(rng.triangular(15, 110, 55))
     hfov = 2 * math.degrees(math.atan(math.tan(long_side / 2) * width / max(width, height)))
     wild = rng.random() < 0.3
     pitch = rng.uniform(-50, 35) if wild else rng.gauss(-4, 12 * min(1, height / width * 1.4))

@@ -19,8 +19,6 @@ POLL_SECONDS = 0.05
 class WorkerOperator:
     """Clicked, it runs in the background until it ends or Esc is pressed. In a script it waits."""
 
-    job: "Job"
-
     @classmethod
     def poll(cls, _context: Context) -> bool:
         return not worker.activity

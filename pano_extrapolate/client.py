@@ -25,9 +25,10 @@ class _Process:
         environment = os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
         if not online:
             environment["HF_HUB_OFFLINE"] = "1"
+        flags = ["--torch"] if python else []
         self.log = tempfile.TemporaryFile()  # noqa: SIM115 - closed by `kill`
         self.child = subprocess.Popen(
-            [python or sys.executable, "-P", "-m", "pano_extrapolate.worker"],
+            [python or sys.executable, "-P", "-m", "pano_extrapolate.worker", *flags],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self.log,

@@ -7,14 +7,16 @@ import bpy
 from mathutils import Matrix
 
 from .blender import quiet
+from .core.camera import Camera
 from .core.environment import Environment, write_environment
 from .core.errors import PanoError
 from .core.files import atomic
 from .core.pipeline import Shot
 from .scene.objects import add_model, add_probes
+from .scene.quick_render import render_composite
 from .scene.rig import build_rig
 
-MOST_PIXELS = 64_000_000  # Cycles and the compositor need about 0.3 GB a megapixel
+MOST_PIXELS = 64_000_000  # Cycles and the compositor need about 0.15 GB a megapixel
 
 
 def write_composite(shot: Shot, folder: Path, subject: str, samples: int) -> None:
@@ -34,11 +36,12 @@ def write_composite(shot: Shot, folder: Path, subject: str, samples: int) -> Non
         elif subject != "none":
             add_model(scene, Path(subject))
         _set_output(scene, samples, deep=shot.plate.pixels.itemsize > 1)
-        _save_and_render(scene, folder.resolve())
+        _save_and_render(scene, shot.camera, folder.resolve())
 
 
 def _set_output(scene: bpy.types.Scene, samples: int, deep: bool) -> None:
-    scene.cycles.samples, scene.cycles.adaptive_threshold = samples, 0.03
+    scene.cycles.samples, scene.cycles.use_adaptive_sampling = samples, False
+    scene.cycles.denoising_quality, scene.cycles.denoising_prefilter = "BALANCED", "FAST"
     scene.render.filepath = "//composite.png"
     picture = scene.render.image_settings
     picture.file_format, picture.color_mode = "PNG", "RGB"
@@ -48,15 +51,14 @@ def _set_output(scene: bpy.types.Scene, samples: int, deep: bool) -> None:
             setattr(scene.render, name, False)
 
 
-def _save_and_render(scene: bpy.types.Scene, folder: Path) -> None:
+def _save_and_render(scene: bpy.types.Scene, camera: Camera, folder: Path) -> None:
     try:
         bpy.ops.file.pack_all()
         with atomic(folder / "scene.blend") as draft:
             bpy.ops.wm.save_as_mainfile(
                 filepath=str(draft), copy=True, compress=True, relative_remap=False
             )
-        bpy.ops.render.render()
         with atomic(folder / "composite.png") as draft:
-            bpy.data.images["Render Result"].save_render(str(draft), scene=scene)
+            render_composite(scene, camera, draft)
     except RuntimeError as error:
         raise PanoError(str(error).strip()) from error

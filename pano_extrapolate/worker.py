@@ -16,6 +16,7 @@ from . import api
 from .core.environment import write_environment
 from .core.errors import PanoError
 from .core.options import Options
+from .core.runtime import load_torch
 
 STAGES = {
     "calibration": "Finding the camera",
@@ -55,6 +56,8 @@ class Server:
 def main() -> None:
     replies, server = os.fdopen(os.dup(1), "w"), Server()
     os.dup2(2, 1)  # whatever a library prints must not be taken for a reply
+    if "--torch" in sys.argv:
+        api.runtime.loader = load_torch
     for line in sys.stdin:
         for reply in server.answer(json.loads(line)):
             print(json.dumps(reply), file=replies, flush=True)

@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from itertools import product
 from pathlib import Path
 
-from pano_extrapolate.core.model_file import SHIPPED, read_settings, write_model
+from pano_extrapolate.core.model_file import SHIPPED
 from pano_extrapolate.core.networks.export import export_network
 from pano_extrapolate.core.networks.loading import NETWORKS
 
@@ -36,14 +36,10 @@ PYTHONS = {
 
 
 def export_models(target: Path) -> None:
-    """The shipped models as ONNX Runtime needs them."""
+    """The shipped models, for both runtimes."""
+    shutil.copytree(SHIPPED, target, dirs_exist_ok=True)
     for name in ("backbone", *NETWORKS):
         export_network(SHIPPED, name, target)
-    write_model(
-        target / "generator.safetensors", {}, read_settings(SHIPPED / "generator.safetensors")
-    )
-    for name in ("guide.safetensors", "MODEL_CARD.md"):
-        shutil.copy(SHIPPED / name, target)
 
 
 def fetch_wheels(platform: str, python: str, target: Path) -> None:

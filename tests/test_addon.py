@@ -37,6 +37,7 @@ def scene():
     """Blender's default scene, with its cube moved out of sight."""
     bpy.ops.wm.read_homefile(use_factory_startup=True)
     bpy.data.objects["Cube"].hide_render = True
+    bpy.data.batch_remove([each for each in bpy.data.materials if each.is_grease_pencil])
     bpy.context.scene.pano_extrapolate.width = "1024"
     bpy.context.scene.cycles.samples = 4
     return bpy.context.scene
@@ -100,6 +101,15 @@ def test_removing_the_rig_restores_the_artists_scene_after_a_reload(scene, stree
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "a.blend"))
     buttons.remove_rig()
     assert repr(snapshot(bpy.context.scene)) == before and not has_rig(bpy.context.scene)
+
+
+def test_removing_the_rig_keeps_what_the_artist_made_from_it(scene, street):
+    press(street)
+    buttons.add_probes()
+    mine = bpy.data.objects.new("Mine", part_of(scene, "Chrome Ball").data)
+    part_of(scene, "Extrapolate").objects.link(mine)
+    buttons.remove_rig()
+    assert scene.objects["Mine"].data.materials[0] and "Pano Set" not in scene.objects
 
 
 def test_a_saved_file_renders_the_same_when_moved_and_without_the_add_on(scene, street, tmp_path):

@@ -20,13 +20,14 @@ from pano_extrapolate.api import Shot
 ROOT = Path(__file__).resolve().parent.parent
 PRESS_WITHOUT_TORCH = """
 import sys, bpy, importlib.util
-sys.path[:] = [path for path in sys.path if path != sys.argv[3]]
+sys.executable = sys._base_executable  # for the worker: no virtual environment
 bpy.ops.extensions.package_install_files(
     filepath=sys.argv[1], repo="user_default", enable_on_install=True
 )
 assert not {"cv2", "scipy", "onnxruntime"} & set(sys.modules), "registration is not light"
 assert importlib.util.find_spec("torch") is None
 assert bpy.ops.pano_extrapolate.extrapolate_environment(filepath=sys.argv[2]) == {"FINISHED"}
+assert bpy.ops.pano_extrapolate.add_probes() == {"FINISHED"}
 print("rig:", bpy.context.scene.camera.name)
 bpy.ops.preferences.addon_disable(module="bl_ext.user_default.pano_extrapolate")
 """
@@ -110,6 +111,6 @@ def test_the_extension_works_offline_without_torch(tmp_path, street, exported_mo
         for path in site.glob(f"{name}*"):
             (bare / path.name).symlink_to(path)
     environment = os.environ | {"PYTHONPATH": str(bare), "BLENDER_USER_RESOURCES": str(bare)}
-    command = [sys.executable, "-S", "-c", PRESS_WITHOUT_TORCH, archive, street, site]
+    command = [sys.executable, "-S", "-c", PRESS_WITHOUT_TORCH, archive, street]
     done = subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, text=True)
     assert "rig: Pano Camera" in done.stdout, done.stdout + done.stderr

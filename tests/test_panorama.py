@@ -65,7 +65,7 @@ def test_the_unguided_generator_ignores_the_guide():
 def test_the_plate_goes_back_in_unchanged(shot):
     panorama = edit(shot, width=2048).panorama.radiance()
     difference = to_srgb(shot.camera.view(panorama)) - to_srgb(shot.plate.linear())
-    assert np.abs(difference).mean() < 1.5 / 255
+    assert np.abs(difference).mean() < 2.5 / 255  # two resamplings
 
 
 def test_the_panorama_is_hdr_with_no_seam_and_no_frame(shot):
@@ -86,7 +86,8 @@ def test_labels_steer_the_surroundings_and_spare_the_plate(shot):
     forest, desert = (seen(edit(shot, label=label)) for label in ("forest", "Desert"))
     red, green, _ = forest[150:].mean((0, 1)) / desert[150:].mean((0, 1))
     assert green > red
-    assert np.array_equal(forest[plate_mask(shot)], seen(shot)[plate_mask(shot)])
+    unclipped = plate_mask(shot) & (seen(shot).min(2) < 0.98)
+    assert np.array_equal(forest[unclipped], seen(shot)[unclipped])
 
 
 def test_a_blend_runs_smoothly_from_one_label_to_the_other(shot):

@@ -65,7 +65,7 @@ def test_a_synthetic_view_and_its_panorama_agree_on_depth(scenes):
     camera = Camera(**json.loads((scenes / "views/00000_0.json").read_text())["camera"])
     radial = sphere.sample(read_exr(scenes / "distances/00000.exr"), camera.rays())
     depth = radial / np.linalg.norm(camera.rays(), axis=-1)
-    assert np.median(np.abs(depth / read_exr(scenes / "views/00000_0.exr") - 1)) < 0.01
+    assert np.isclose(depth, read_exr(scenes / "views/00000_0.exr"), rtol=0.01).mean() > 0.8
 
 
 def test_a_studio_can_fine_tune_on_a_folder_and_use_the_result(

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
+from scipy.special import softmax
 
 from ..camera import Camera
 from ..features import Survey
@@ -17,9 +19,8 @@ from .lines import Segments, line_cost
 
 Vector = NDArray[np.float64]
 BOUNDS = {"hfov_deg": (5, 150), "pitch_deg": (-89, 89), "roll_deg": (-60, 60)}
-FIELD_WORTH = 2.0  # the patches' errors go together: the field counts as this many measurements
-LENS_WORTH = 2.0
-SLACKS = np.radians([1.5, 0.5, 0])
+COARSE_SLACK, FINE_SLACK = math.radians(2.5), math.radians(0.7)
+ZOOMS = np.linspace(-0.75, 0.75, 7)  # log focal lengths to try, from the learned one
 STEP_DEG = 0.02  # for derivatives: well above the camera's single-precision rounding
 
 
@@ -34,10 +35,11 @@ def _soft_abs(x: Vector) -> Vector:
 
 
 def learned_cost(survey: Survey, camera: Camera) -> float:
+    """The patches' errors go together, so the whole field counts as one measurement."""
     misfit = perspective_field(camera, survey.field.shape[:2]) - survey.field[..., :2]
     field = _soft_abs(misfit.astype(np.float64) / np.exp(survey.field[..., 2:])).mean((0, 1)).sum()
     lens = _soft_abs((log_focal(camera) - np.float64(survey.lens[0])) / np.exp(survey.lens[1]))
-    return float(FIELD_WORTH * field + LENS_WORTH * lens)
+    return float(field + lens)
 
 
 def _moved(camera: Camera, names: list[str], values: Vector) -> Camera:
@@ -71,19 +73,34 @@ def _errors(cost: Callable[[Camera], float], best: Camera, names: list[str]) -> 
     return dict(zip(names, spread.tolist(), strict=True))
 
 
+def _with_log_focal(camera: Camera, value: float) -> Camera:
+    focal = math.exp(value) * math.sqrt(camera.height / camera.width)
+    hfov = math.degrees(2 * math.atan(0.5 / focal))
+    return replace(camera, hfov_deg=float(np.clip(hfov, *BOUNDS["hfov_deg"])))
+
+
 def solve(survey: Survey, segments: Segments, start: Camera, free: list[str]) -> Solution:
-    """Solve the values named in `free`; the others stay as in `start`."""
+    """Solve the values named in `free`; the others stay as in `start`.
 
-    def total(slack: float) -> Callable[[Camera], float]:
-        return lambda camera: learned_cost(survey, camera) + line_cost(segments, camera, slack)
+    Lines can suit several lenses, so each of a range is tried, and they add to the doubt.
+    """
+    angles = [name for name in free if name != "hfov_deg"]
 
-    if "hfov_deg" in free:
-        focal = math.exp(survey.lens[0]) * math.sqrt(start.height / start.width)
-        hfov = np.clip(math.degrees(2 * math.atan(0.5 / focal)), *BOUNDS["hfov_deg"])
-        start = replace(start, hfov_deg=float(hfov))
-    learned = _descend(lambda camera: learned_cost(survey, camera), start, free)
-    turned = [replace(learned, yaw_deg=yaw) for yaw in range(0, 90, 3)]
-    best = min(turned, key=lambda camera: line_cost(segments, camera, 2 * SLACKS[0]))
-    for slack in SLACKS:
-        best = _descend(total(slack), best, [*free, "yaw_deg"])
-    return Solution(replace(best, yaw_deg=0.0), _errors(total(SLACKS[1]), best, free))
+    def total(camera: Camera, slack: float = FINE_SLACK) -> float:
+        return learned_cost(survey, camera) + line_cost(segments, camera, slack)
+
+    def aimed(camera: Camera) -> Camera:
+        rough = _descend(partial(learned_cost, survey), camera, angles) if angles else camera
+        turned = [replace(rough, yaw_deg=yaw) for yaw in range(0, 90, 3)]
+        rough = min(turned, key=lambda each: line_cost(segments, each, COARSE_SLACK))
+        return _descend(total, rough, [*angles, "yaw_deg"])
+
+    lenses = [_with_log_focal(start, float(survey.lens[0]) + zoom) for zoom in ZOOMS]
+    tries = [aimed(camera) for camera in (lenses if "hfov_deg" in free else [start])]
+    chances = softmax([-total(camera) for camera in tries])
+    best = _descend(partial(total, slack=0), tries[chances.argmax()], [*free, "yaw_deg"])
+    local, errors = _errors(total, best, [*free, "yaw_deg"]), {}
+    for name in free:
+        gaps = np.array([getattr(camera, name) - getattr(best, name) for camera in tries])
+        errors[name] = math.sqrt(local[name] ** 2 + chances @ gaps**2)
+    return Solution(replace(best, yaw_deg=0.0), errors)

@@ -85,7 +85,7 @@ def extrapolate(
     inputs = np.dstack([hint, mask]), key, guide, latent, noise
     made, gate = runtime.run("generator", *inputs, folder=model.folder)
 
-    white = encode(np.float32(CLIPPED))
+    white = encode(np.array(CLIPPED, np.float32))
     step = np.where(hint < white, hint - made, np.maximum(hint - made, 0))
     made = made + spread(step, mask, round(math.log2(JOIN_DEG / 180 * model.height)))
 

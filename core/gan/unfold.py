@@ -1,12 +1,13 @@
-"""Unfolding a plate round the sphere by reflections, which neither stretch it nor leave seams.
+"""Unfolding a plate round the sphere by reflections, which neither smear it nor leave seams.
 
-The result is the generator's hint. Rows keep their latitude; the plate's top strip repeats up to
+The result is the generator's hint. The horizon stays in place; the plate's top strip repeats up to
 the zenith, and its bottom strip down to the nadir.
 """
 
 import math
 
 import numpy as np
+from scipy.interpolate import CubicSpline
 
 from .. import sphere
 from ..camera import Camera
@@ -49,6 +50,14 @@ def _fold_longitudes(longitudes: Array, half: float, rng: np.random.Generator) -
     return np.interp(longitudes, knots, turns, period=2 * math.pi).astype(np.float32)
 
 
+def _nearness(longitudes: Array, half: float, rng: np.random.Generator) -> Array:
+    """A smooth zoom about the horizon, 1 across the plate, so that no two reflections match."""
+    knots = np.linspace(half, 2 * math.pi - half, 9)
+    zooms = np.pad(rng.uniform(-0.45, 0.45, len(knots) - 2), 1)
+    curve = CubicSpline(knots, zooms, bc_type="clamped")
+    return np.exp(curve(np.clip(longitudes % (2 * math.pi), *knots[[0, -1]]))).astype(np.float32)
+
+
 def _strip(edge: float, far_edge: float) -> float:
     """The angle to repeat beyond an edge. It stops short of the horizon: no ground in the sky."""
     strip = STRIP_SHARE * (edge - far_edge)
@@ -64,8 +73,10 @@ def unfold(camera: Camera, height: int, seed: int) -> tuple[Array, Array, Array]
     reach = max(min(centre_x, camera.width - centre_x), camera.width / 8) / camera.focal
     half = min(math.atan2(reach, math.cos(pitch)), 1.3)
 
-    folded = _fold_longitudes(sphere.longitudes(height), half, np.random.default_rng(seed))
-    x, y, z = np.moveaxis(sphere.to_direction(folded, sphere.latitudes(height)[:, None]), -1, 0)
+    rng, longitudes = np.random.default_rng(seed), sphere.longitudes(height)
+    folded, nearness = _fold_longitudes(longitudes, half, rng), _nearness(longitudes, half, rng)
+    latitudes = np.arctan(np.tan(sphere.latitudes(height))[:, None] / nearness)
+    x, y, z = np.moveaxis(sphere.to_direction(folded, latitudes), -1, 0)
     rise, radius = np.arctan2(z, y), np.sqrt(y * y + z * z)
     within = np.clip(rise, low, high)
     above, below = np.maximum(rise - high, 0), np.maximum(low - rise, 0)

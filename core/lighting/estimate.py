@@ -27,7 +27,8 @@ def _room_for_a_source(plate: Plate, camera: Camera, rays: Array) -> Array:
     seen, inset = camera.warp(darkest, rays)
     free = (inset < 0) | (seen > BLOWN_OUT)
     pixels = cv2.distanceTransform(free.astype(np.uint8), cv2.DIST_L2, 3)
-    return (pixels - 1) * np.cos(sphere.latitudes(len(rays)))[:, None] * 180 / len(rays)
+    degrees = np.minimum(pixels - 1, len(rays)) * 180 / len(rays)
+    return degrees * np.cos(sphere.latitudes(len(rays)))[:, None]
 
 
 @dataclass(frozen=True)

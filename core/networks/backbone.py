@@ -1,4 +1,4 @@
-"""Frozen DINOv2 features. One pass over a plate serves the guide and the survey."""
+"""Frozen DINOv2 features, which the guide, the survey and the plate's depth are read from."""
 
 import torch
 from torch import Tensor, nn

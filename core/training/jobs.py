@@ -28,7 +28,7 @@ from .shards import Example, Shards, write_shards
 from .supervised import SupervisedTrainer
 
 BATCH_SIZE = 16
-VIEWS_PER_PANORAMA = 48
+VIEWS_PER_PANORAMA = 80
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ def _generator(job: Job) -> Trainer:
 
 def _survey(job: Job) -> Trainer:
     rng, entries = random.Random(0), find_panoramas(job.panoramas)
-    real = survey.from_panoramas(entries, VIEWS_PER_PANORAMA, rng)
+    real = survey.from_panoramas(entries, VIEWS_PER_PANORAMA * len(entries), rng)
     draw = partial(job.shards(chain(real, survey.from_photos(job.photos(), rng))).draw, BATCH_SIZE)
     return SupervisedTrainer(job.name, job.network(), draw, survey.survey_losses)
 

@@ -25,6 +25,10 @@ CHECKPOINT_SECONDS = 120
 log = logging.getLogger(__name__)
 
 
+def channels_last(network: nn.Module) -> nn.Module:
+    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
 def mixed_precision(device: torch.device) -> torch.autocast:
     """bfloat16, on hardware that computes in it natively."""
     if device.type == "cuda":

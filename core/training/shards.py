@@ -32,7 +32,7 @@ def write_shards(examples: Iterable[Example], folder: Path) -> None:
 
     def flush(group: list[Example]) -> None:
         pictures = [example.srgb for example in group]
-        tokens = torch.cat([describe(pictures[i : i + 4])[1] for i in range(0, len(group), 4)])
+        tokens = torch.cat([describe(pictures[i : i + 8])[1] for i in range(0, len(group), 8)])
         shard = {"tokens": tokens.permute(0, 2, 3, 1).contiguous().to(torch.float8_e4m3fn)}
         for name in group[0].targets:
             shard[name] = torch.from_numpy(np.stack([e.targets[name] for e in group])).half()

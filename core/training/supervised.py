@@ -5,7 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
-from .loop import Trainer, mixed_precision
+from .loop import Trainer, channels_last, mixed_precision
 from .shards import Tensors
 
 WARM_UP_SHARE = 0.03
@@ -24,14 +24,15 @@ class SupervisedTrainer(Trainer):
         losses: Callable[[nn.Module, Tensors], Tensors],
         rate: float = 1e-3,
     ) -> None:
-        super().__init__(network.to(memory_format=torch.channels_last))
+        super().__init__(channels_last(network))
         self.name, self.draw, self.losses, self.rate = name, draw, losses, rate
         self.optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
         self.state["optimiser"] = self.optimiser
 
     def step(self, progress: float) -> dict[str, Tensor]:
+        batch = self.draw(self.device)
         with mixed_precision(self.device):
-            losses = self.losses(self.network, self.draw(self.device))
+            losses = self.losses(self.network, batch)
         torch.stack([*losses.values()]).sum().backward()
         nn.utils.clip_grad_norm_(self.network.parameters(), 1)
         pace = min(0.02 + progress / WARM_UP_SHARE, 1, 1.4 * (1 - progress))

@@ -2,8 +2,9 @@
 
 import math
 import random
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -19,14 +20,23 @@ from ..colour import LUMINANCE, Array
 from ..files import read_exr
 from ..lighting.estimate import MAP_HEIGHT
 from ..lighting.key import split_key, total_light
-from ..views import BACKBONE_PIXELS, PATCH, log_focal, patch_places, random_frame
+from ..views import (
+    PATCH,
+    SURVEY_BLURS,
+    SURVEY_PIXELS,
+    frame_size,
+    log_focal,
+    patch_places,
+    random_frame,
+)
 from .gan.scenes import exposure
 from .library import Entry, readable
 from .photos import Photo, develop
 from .shards import Example, Tensors
 from .supervised import weighted_mean
 
-SOFTEST = 0.7  # no view has less detail than this share of its pixels
+TALLEST = 1024
+SOFTEST = 0.85  # no view has less detail than this share of its pixels
 
 
 @dataclass(frozen=True)
@@ -53,40 +63,45 @@ def _key_of_file(path: Path | None) -> KeyTarget:
     return _key_target(read_exr(path)) if path and path.exists() else UNKNOWN_KEY
 
 
-def _example(srgb: Array, camera: Camera, key: KeyTarget, mirror: bool) -> Example:
-    field = perspective_field(camera, (camera.height // PATCH, camera.width // PATCH))
+def _example(linear: Array, camera: Camera, key: KeyTarget, rng: random.Random) -> Example:
+    size = frame_size(camera.width / camera.height, SURVEY_PIXELS)
+    srgb = develop(cv2.resize(linear, size, interpolation=cv2.INTER_AREA), rng)
+    srgb = cv2.GaussianBlur(srgb, (0, 0), rng.uniform(SURVEY_BLURS[0], SURVEY_BLURS[2]))
+    field = perspective_field(camera, (size[1] // PATCH, size[0] // PATCH))
     direction = Camera(1, 1, 90, yaw_deg=camera.yaw_deg).axes @ key.direction
-    if mirror:
+    if rng.random() < 0.5:
         srgb, field, direction = srgb[:, ::-1], field[:, ::-1] * [-1, 1], direction * [-1, 1, 1]
     focal = np.array(log_focal(camera))
     return Example(srgb, {"field": field, "focal": focal, "towards": direction, "key": key.values})
 
 
 def from_photos(photos: Iterable[Photo], rng: random.Random) -> Iterator[Example]:
+    """Each photo, and a crop of it as a longer lens would give."""
     for photo in photos:
-        key = _key_of_file(photo.panorama)
-        yield _example(develop(photo.linear, rng), photo.camera, key, rng.random() < 0.5)
+        key, camera = _key_of_file(photo.panorama), photo.camera
+        yield _example(photo.linear, camera, key, rng)
+        trim = rng.uniform(0.08, 0.2)
+        top, left = round(trim * camera.height), round(trim * camera.width)
+        crop = photo.linear[top:-top, left:-left]
+        hfov = 2 * math.degrees(math.atan(crop.shape[1] / 2 / camera.focal))
+        yield _example(crop, replace(camera.resized(*crop.shape[1::-1]), hfov_deg=hfov), key, rng)
 
 
-def from_panoramas(entries: list[Entry], tries: int, rng: random.Random) -> Iterator[Example]:
-    """Views that their panorama is sharp enough for, or blur would give the lens away.
-
-    Sharp panoramas alone can give narrow views, so they give extra ones.
-    """
-    for entry, panorama in readable(entries, tallest=1024):
+def from_panoramas(entries: list[Entry], count: int, rng: random.Random) -> Iterator[Example]:
+    """Up to `count` views, each from a panorama that is sharp enough for its lens."""
+    heights = {entry: len(panorama) for entry, panorama in readable(entries, TALLEST)}
+    shots = defaultdict[Entry, list[Camera]](list)
+    for camera in (random_frame(rng, SURVEY_PIXELS) for _ in range(count)):
+        if sharp := [
+            entry for entry, height in heights.items() if height > math.pi * SOFTEST * camera.focal
+        ]:
+            shots[rng.choice(sharp)].append(camera)
+    for entry, panorama in readable(shots, TALLEST):
         key = _key_target(sphere.resize(panorama, 256)) if entry.is_hdr else UNKNOWN_KEY
-        cameras = [random_frame(rng, BACKBONE_PIXELS) for _ in range(2 * tries)]
-        cameras = cameras[:tries] + [
-            c for c in cameras[tries:] if SOFTEST * c.focal > 512 / math.pi
-        ]
-        for camera in cameras:
-            if SOFTEST * camera.focal <= len(panorama) / math.pi:
-                view = camera.resized(2 * camera.width).view(panorama)
-                view = np.minimum(view * exposure(view[::8, ::8], entry.is_hdr), 2)
-                detail = camera.resized(round(camera.width * rng.uniform(SOFTEST, 1.5)))
-                view = cv2.resize(view, (detail.width, detail.height), interpolation=cv2.INTER_AREA)
-                view = cv2.resize(view, (camera.width, camera.height))
-                yield _example(develop(view, rng), camera, key, rng.random() < 0.5)
+        for camera in shots[entry]:
+            view = camera.resized(2 * camera.width).view(panorama)
+            exposed = np.minimum(view * exposure(view[::8, ::8], entry.is_hdr), 2)
+            yield _example(exposed, camera, key, rng)
 
 
 def _laplace(error: Tensor, log_scale: Tensor) -> Tensor:

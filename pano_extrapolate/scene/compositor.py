@@ -1,5 +1,6 @@
 """composite = plate x shadows x (1 - alpha) + the objects, with their highlights rolled off."""
 
+from collections.abc import Callable
 from typing import Any
 
 import bpy
@@ -13,9 +14,10 @@ GATE = (0.01, 0.02)  # changes in the shadow pass between which it fades in
 GATE_BLUR_PIXELS = 4
 WHITE = (1, 1, 1, 1)
 IS_LEGACY = bpy.app.version < (5, 0)
+Recipe = Callable[[Nodes, Any], Socket]  # from the render layer's outputs to the result
 
 
-def _shadows(nodes: Nodes, layers: Any) -> Socket:
+def shadows(nodes: Nodes, layers: Any) -> Socket:
     """The shadow pass, kept at exactly 1 away from objects, where the denoiser would disturb it."""
     raw = layers.get("Noisy Shadow Catcher") or layers["Shadow Catcher"]
     blur = nodes.add("CompositorNodeBlur", {0: nodes.mix("DIFFERENCE", 1, raw, WHITE)})
@@ -40,52 +42,61 @@ def _rolled_off(nodes: Nodes, layers: Any) -> Socket:
     return nodes("CompositorNodeCombineColor", dict(enumerate(bent)))
 
 
-def _composite(nodes: Nodes, scene: bpy.types.Scene, layer: str, plate: bpy.types.Image) -> Socket:
-    layers = nodes.add("CompositorNodeRLayers", scene=scene, layer=layer).outputs
-    scale = nodes.add("CompositorNodeScale", {0: nodes("CompositorNodeImage", image=plate)})
+def _stretched(nodes: Nodes, image: bpy.types.Image) -> Socket:
+    scale = nodes.add("CompositorNodeScale", {0: nodes("CompositorNodeImage", image=image)})
     if IS_LEGACY:
         scale.space = "RENDER_SIZE"
     else:
         scale.inputs["Type"].default_value = "Render Size"
-    shaded = nodes.mix("MULTIPLY", 1, scale.outputs[0], _shadows(nodes, layers))
-    behind = nodes.mix("MIX", layers["Alpha"], shaded, (0, 0, 0, 1))
-    return nodes.mix("ADD", 1, behind, _rolled_off(nodes, layers))
+    coverage = nodes.add("CompositorNodeSeparateColor", {0: scale.outputs[0]}).outputs["Alpha"]
+    return nodes.mix("DIVIDE", 1, scale.outputs[0], coverage)  # enlarging fades the edges
 
 
-def build_compositor(owned: Owned, layer: str, plate: bpy.types.Image) -> None:
-    scene = owned.scene
-    if IS_LEGACY:
-        _build_in_scene_tree(owned, layer, plate)
-        return
+def over_plate(plate: bpy.types.Image, baked_shadows: bpy.types.Image | None = None) -> Recipe:
+    """The composite. `baked_shadows` is an earlier render of `shadows`, of any size."""
+
+    def recipe(nodes: Nodes, layers: Any) -> Socket:
+        shade = _stretched(nodes, baked_shadows) if baked_shadows else shadows(nodes, layers)
+        shaded = nodes.mix("MULTIPLY", 1, _stretched(nodes, plate), shade)
+        behind = nodes.mix("MIX", layers["Alpha"], shaded, (0, 0, 0, 1))
+        return nodes.mix("ADD", 1, behind, _rolled_off(nodes, layers))
+
+    return recipe
+
+
+def build_compositor(owned: Owned, layer: str, recipe: Recipe) -> None:
+    nodes = Nodes(_scene_tree(owned) if IS_LEGACY else _own_tree(owned))
+    layers = nodes.add("CompositorNodeRLayers", scene=owned.scene, layer=layer).outputs
+    output = "CompositorNodeComposite" if IS_LEGACY else "NodeGroupOutput"
+    nodes.tree.nodes.active = nodes.add(output, {0: recipe(nodes, layers)})
+    for node in nodes.added:
+        node[MARK] = "added"
+    nodes.arrange()
+
+
+def _own_tree(owned: Owned) -> bpy.types.NodeTree:
     tree = owned.part(
         "Composite", lambda name: bpy.data.node_groups.new(name, "CompositorNodeTree")
     )
     tree.nodes.clear()
     if not tree.interface.items_tree:
         tree.interface.new_socket("Image", in_out="OUTPUT", socket_type="NodeSocketColor")
-    nodes = Nodes(tree)
-    nodes.add("NodeGroupOutput", {0: _composite(nodes, scene, layer, plate)})
-    nodes.arrange()
     owned.borrow("compositing_node_group", tree)
+    return tree
 
 
-def _build_in_scene_tree(owned: Owned, layer: str, plate: bpy.types.Image) -> None:
+def _scene_tree(owned: Owned) -> bpy.types.NodeTree:
     """Blender 4 has one tree to a scene: our nodes join the artist's, whose output is muted."""
     owned.borrow("use_nodes", True)
     remove_compositor(owned.scene)
-    nodes = Nodes(owned.scene.node_tree)
-    for node in nodes.tree.nodes:
+    for node in owned.scene.node_tree.nodes:
         if node.type == "COMPOSITE" and not node.mute:
             node.mute, node[MARK] = True, "muted"
-    output = nodes.add("CompositorNodeComposite", {0: _composite(nodes, owned.scene, layer, plate)})
-    nodes.tree.nodes.active = output
-    for node in nodes.added:
-        node[MARK] = "added"
-    nodes.arrange()
+    return owned.scene.node_tree
 
 
 def remove_compositor(scene: bpy.types.Scene) -> None:
-    """Undo `_build_in_scene_tree`. On Blender 5 the tree is an owned part like any other."""
+    """Undo `_scene_tree`. On Blender 5 the tree is an owned part like any other."""
     if IS_LEGACY and scene.node_tree:
         for node in list(scene.node_tree.nodes):
             if node.get(MARK) == "added":

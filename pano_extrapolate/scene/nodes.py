@@ -1,10 +1,10 @@
 """Node trees written as expressions."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import bpy
 
-Socket = bpy.types.NodeSocket
+Socket: TypeAlias = bpy.types.NodeSocket
 
 
 class Nodes:

@@ -13,7 +13,7 @@ from .nodes import cleared
 from .owned import Owned
 
 SPACING = 2.6  # radii between the probes' centres
-FINISHES = {
+FINISHES: dict[str, dict[str | int, object]] = {
     "Chrome Ball": {"Base Color": (0.9, 0.9, 0.9, 1), "Metallic": 1, "Roughness": 0},
     "Grey Ball": {"Base Color": (0.18, 0.18, 0.18, 1), "Specular IOR Level": 0, "Roughness": 1},
     "Glossy Ring": {"Base Color": (0.9, 0.6, 0.2, 1), "Metallic": 1, "Roughness": 0.15},
@@ -55,7 +55,7 @@ def add_probes(scene: bpy.types.Scene) -> None:
         shape.free()
         material = owned.part(f"{role} Finish", bpy.data.materials.new)
         nodes = cleared(material)
-        finish = nodes("ShaderNodeBsdfPrincipled", {**FINISHES[role]})
+        finish = nodes("ShaderNodeBsdfPrincipled", FINISHES[role])
         nodes.add("ShaderNodeOutputMaterial", {0: finish})
         nodes.arrange()
         probe.data.materials.clear()
@@ -64,7 +64,7 @@ def add_probes(scene: bpy.types.Scene) -> None:
         probe.matrix_basis = spot @ Matrix.Translation(((index - 1) * SPACING, 0, 1))
 
 
-def _corners(objects: list[bpy.types.Object]) -> np.ndarray:
+def world_points(objects: list[bpy.types.Object]) -> np.ndarray:
     """World positions of every vertex of the objects' meshes, as they render."""
     graph, clouds = bpy.context.evaluated_depsgraph_get(), [np.empty((0, 3))]
     for obj in objects:
@@ -81,7 +81,7 @@ def _corners(objects: list[bpy.types.Object]) -> np.ndarray:
 def stand(objects: list[bpy.types.Object], foot: Vector, size: float | None = None) -> None:
     """Move objects together so that they rest on a point; and scale them, if a size is given."""
     family = list({each for obj in objects for each in (obj, *obj.children_recursive)})
-    points = _corners(family)
+    points = world_points(family)
     if not len(points):
         raise PanoError("there is no mesh to place")
     low, high = points.min(0), points.max(0)

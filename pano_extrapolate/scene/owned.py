@@ -90,4 +90,18 @@ class Owned:
         del self.scene[RECORD]
         for other in filter(has_rig, bpy.data.scenes):
             parts -= set(other[RECORD]["parts"].values())
-        bpy.data.batch_remove(parts)
+        self._delete(parts)
+
+    def _delete(self, parts: set[bpy.types.ID]) -> None:
+        """Whatever the artist has put in our collection, or built from our data, stays."""
+        root = self.scene.collection
+        for ours in (part for part in parts if part in root.children_recursive):
+            for obj in set(ours.objects) - parts - set(root.objects):
+                root.objects.link(obj)
+            for child in set(ours.children) - set(root.children):
+                root.children.link(child)
+        unwanted = {part for part in parts if part.id_type in ("OBJECT", "COLLECTION")}
+        while unwanted:
+            parts = parts - unwanted
+            bpy.data.batch_remove(unwanted)
+            unwanted = {part for part in parts if not part.users}

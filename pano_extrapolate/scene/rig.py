@@ -12,7 +12,7 @@ from ..core.depth.mesh import Mesh
 from ..core.environment import Environment
 from ..core.lighting.key import KeyLight
 from .camera import match_camera
-from .compositor import build_compositor, remove_compositor
+from .compositor import build_compositor, over_plate, remove_compositor
 from .owned import Owned, has_rig
 from .shaders import build_surface, build_world
 
@@ -60,7 +60,7 @@ def build_rig(
     for role in ("Camera", "Key Light", "Set", "Skirts"):
         owned.get(role).matrix_basis = anchor @ owned.get(role).matrix_basis
     _set_up_render(owned, layer, source)
-    build_compositor(owned, layer.name, plate)
+    build_compositor(owned, layer.name, over_plate(plate))
     owned.record["camera"] = json.dumps(source.calibration.to_json())
     owned.record["foot"] = anchor @ Vector(source.placement.foot)
     owned.record["turn"], owned.record["radius"] = anchor.to_euler().z, source.placement.radius

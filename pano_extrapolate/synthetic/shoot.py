@@ -113,7 +113,7 @@ def _close_up(stage: Stage, layout: Layout, shape: Camera) -> tuple[Camera, Poin
     surface = stage.random.choice(layout.still_lifes)
     hfov, distance = stage.uniform(22, 70), stage.uniform(0.9, 2.2)
     around, above = stage.uniform(-0.9, 0.9), stage.uniform(0.05, min(0.9, 1.2 / distance))
-    back = sphere.to_direction(np.float32(math.pi + around), np.float32(above))
+    back = sphere.to_direction(np.array(math.pi + around), np.array(above))
     target = surface.translation + Vector((0, 0, 0.12))
     offset = surface.to_3x3() @ Vector(back) * distance
     yaw, pitch = np.degrees(sphere.to_angles(-np.array(offset))).tolist()

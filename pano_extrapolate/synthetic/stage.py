@@ -6,6 +6,7 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 import bmesh
 import bpy
@@ -15,7 +16,7 @@ from ..scene.camera import Point
 from ..scene.nodes import Nodes, cleared
 from .furniture import Catalogue, Piece
 
-Material = bpy.types.Material
+Material: TypeAlias = bpy.types.Material
 WORLD = Matrix.Identity(4)
 
 

@@ -105,6 +105,7 @@ def augment(srgb: Tensor, dice: Tensor) -> Tensor:
     grey = srgb.mean(1, keepdim=True)
     jittered = grey + (srgb - grey) * (0.6 + 0.8 * saturation)
     jittered = 0.45 + (jittered - 0.45) * (0.75 + 0.5 * contrast) + 0.24 * (brightness - 0.5)
+    x = 2 * x - 0.5  # half the time, most of the hole falls outside the picture
     columns = torch.linspace(0, 1, width, device=srgb.device)
     rows = torch.linspace(0, 1, height, device=srgb.device)[:, None]
     return torch.where(((columns - x).abs() < 0.17) & ((rows - y).abs() < 0.2), 0.45, jittered)

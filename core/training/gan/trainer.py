@@ -12,7 +12,7 @@ from torch.nn import functional
 from ...files import write_picture
 from ...gan.unfold import CLIPPED, FLOOR, OFFSET, decode
 from ...networks.generator import Canvas, Generator
-from ..loop import Trainer, mixed_precision
+from ..loop import Trainer, channels_last, mixed_precision
 from .batches import Batch, Batches
 from .critic import Critic, Perception, augment
 
@@ -20,7 +20,7 @@ BATCH_SIZE = 8
 CROP = 32  # in layout pixels, without a margin of one that hides the crop's own wrap-around
 LEARNING_RATE = 0.0025
 WHITE = math.log(1 + FLOOR) + OFFSET
-WEIGHTS = {"adversarial": 1.0, "statistics": 4.0, "lighting": 2.0, "contrast": 1.0, "plate": 3.0}
+WEIGHTS = {"adversarial": 4.0, "statistics": 4.0, "lighting": 2.0, "contrast": 1.0, "plate": 3.0}
 
 
 class Sight(NamedTuple):
@@ -81,7 +81,7 @@ class GanTrainer(Trainer):
     def __init__(self, generator: Generator, batches: Batches) -> None:
         super().__init__(generator)
         self.generator, self.batches = generator, batches
-        self.perception = Perception().to(self.device, memory_format=torch.channels_last)
+        self.perception = channels_last(Perception()).to(self.device)
         self.critics = nn.ModuleList(Critic(generator.config.guide_size) for _ in range(2))
         self.critics.to(self.device)
         self.optimisers = [
@@ -151,7 +151,7 @@ class GanTrainer(Trainer):
             sights, losses = self._generate(batch)
             fake = self._scores([sight.fake for sight in sights], sights, batch.guide)
             real = self._scores([sight.real for sight in sights], sights, batch.guide)
-        losses["adversarial"] = sum(functional.softplus(-score).mean() for score in fake) / 2
+        losses["adversarial"] = torch.stack([functional.softplus(-f).mean() for f in fake]).mean()
         hinges = [
             (1 + f).relu().mean() + (1 - r).relu().mean() for f, r in zip(fake, real, strict=True)
         ]
@@ -176,5 +176,5 @@ class GanTrainer(Trainer):
         with mixed_precision(self.device):
             made, _ = self.average(hint, key, guide, latent, torch.randn_like(hint[:, :1]))
         pictures = torch.lerp(made, hint[:, :3], _known(hint)).permute(0, 2, 3, 1).cpu().numpy()
-        sheet = np.vstack([np.hstack(row) for row in np.split(decode(pictures), 4)])
+        sheet = np.vstack([np.hstack([*row]) for row in np.split(decode(pictures), 4)])
         write_picture(folder / "generator.jpg", sheet)
