@@ -51,6 +51,18 @@ class Camera:
         height = height or max(1, round(self.height * width / self.width))
         return replace(self, width=width, height=height)
 
+    def cropped(self, left: int, top: int, right: int, bottom: int) -> "Camera":
+        """The camera that sees just that rectangle of pixels."""
+        width, height, (centre_x, centre_y) = right - left, bottom - top, self.principal_point
+        return replace(
+            self,
+            width=width,
+            height=height,
+            hfov_deg=math.degrees(2 * math.atan(width / 2 / self.focal)),
+            shift_x=(left + width / 2 - centre_x) / width,
+            shift_y=(centre_y - top - height / 2) / width,
+        )
+
     def unproject(self, x: Array, y: Array) -> Array:
         """World rays through pixel positions, scaled to a z-depth of 1."""
         centre_x, centre_y = self.principal_point

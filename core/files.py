@@ -11,6 +11,7 @@ import OpenEXR
 from PIL import Image
 
 from .colour import Array, to_bytes
+from .errors import PanoError
 
 OpenEXR.set_global_thread_count(min(os.cpu_count() or 1, 8))
 
@@ -54,8 +55,16 @@ def read_exr_layers(path: Path) -> dict[str, Array]:
 
 
 def read_exr(path: Path) -> Array:
-    """The colour layer as (H, W, 3), or else the first channel as (H, W)."""
+    """The main colour layer as (H, W, 3); or, of a file that has none, its one map as (H, W)."""
     layers = read_exr_layers(path)
-    main = [name for name in layers if name in ("RGB", "RGBA") or name.endswith("Combined")]
-    pixels = layers[(main or list(layers))[0]]
+    if not layers:  # OpenEXR drops the parts that it cannot read
+        raise OSError("its pixels cannot be decoded")
+    colours = [name for name, layer in layers.items() if layer.ndim == 3]
+    main = [name for name in colours if name in ("RGB", "RGBA") or name.endswith("Combined")]
+    candidates = main[:1] or colours or [name for name in layers if name != "A"]
+    if len(candidates) != 1:
+        raise PanoError(
+            f"no RGB layer stands out among its channels: {', '.join(layers)}"
+        )
+    pixels = layers[candidates[0]]
     return pixels[..., :3] if pixels.ndim == 3 else pixels

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save_file
+from safetensors.numpy import save
 
 from .colour import Array
 from .errors import PanoError
@@ -22,7 +22,7 @@ def write_model(path: Path, tensors: Mapping[str, Array], settings: Mapping[str,
     halves = {name: np.array(tensor, np.float16, order="C") for name, tensor in tensors.items()}
     metadata = {"format_version": str(FORMAT_VERSION), "settings": json.dumps(settings)}
     with atomic(path) as draft:
-        save_file(halves, draft, metadata)
+        draft.write_bytes(save(halves, metadata))
 
 
 @contextmanager

@@ -1,7 +1,14 @@
-"""`python -m pano_extrapolate`."""
+"""The command as a process of its own."""
 
-import sys
-
+from .blender import avoid_hanging_at_exit
 from .cli import main
 
-sys.exit(main())
+
+def run() -> None:
+    status = main()
+    avoid_hanging_at_exit(status)
+    raise SystemExit(status)
+
+
+if __name__ == "__main__":
+    run()

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 
@@ -39,3 +39,13 @@ def quiet() -> Iterator[None]:
         sys.stdout.flush()
         os.dup2(saved, 1)
         os.close(saved)
+
+
+def avoid_hanging_at_exit(status: int) -> None:
+    """End the process now if bpy 4 is loaded, whose shutdown can hang, as after a glTF export."""
+    if "bpy" in sys.modules and sys.modules["bpy"].app.version < (5, 0):
+        with suppress(OSError):
+            Path(sys.modules["bpy"].app.tempdir).rmdir()
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(status)

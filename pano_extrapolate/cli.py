@@ -100,8 +100,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         args = build_parser().parse_args(arguments)
     except SystemExit as stop:  # inside Blender, exiting is not ours to do
         return int(stop.code or 0)
-    logging.basicConfig(format="pano-extrapolate: %(message)s")
-    logging.getLogger(__package__).setLevel(logging.INFO)
+    log = logging.getLogger(__package__)
+    log.handlers = [logging.StreamHandler()]
+    log.setLevel(logging.INFO)
     try:
         return COMMANDS[args.command](args)
     except (PanoError, OSError) as error:

@@ -7,7 +7,6 @@ import bpy
 from mathutils import Matrix
 
 from .blender import quiet
-from .core.camera import Camera
 from .core.environment import Environment, write_environment
 from .core.errors import PanoError
 from .core.files import atomic
@@ -16,14 +15,14 @@ from .scene.objects import add_model, add_probes
 from .scene.quick_render import render_composite
 from .scene.rig import build_rig
 
-MOST_PIXELS = 64_000_000  # Cycles and the compositor need about 0.15 GB a megapixel
+SIDES = range(4, 65537)  # that Blender can render
 
 
 def write_composite(shot: Shot, folder: Path, subject: str, samples: int) -> None:
     """Write scene.blend and composite.png. This replaces whatever file Blender has open."""
     width, height = shot.plate.size
-    if width * height > MOST_PIXELS or min(width, height) < 4:
-        raise PanoError(f"a composite is 4x4 pixels to 64 megapixels, not {width}x{height}")
+    if width not in SIDES or height not in SIDES:
+        raise PanoError(f"a composite's sides are 4 to 65536 pixels, not {width}x{height}")
     with tempfile.TemporaryDirectory() as scratch, quiet():
         write_environment(shot, Path(scratch))
         bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
@@ -36,13 +35,13 @@ def write_composite(shot: Shot, folder: Path, subject: str, samples: int) -> Non
         elif subject != "none":
             add_model(scene, Path(subject))
         _set_output(scene, samples, deep=shot.plate.pixels.itemsize > 1)
-        _save_and_render(scene, shot.camera, folder.resolve())
+        _save_and_render(scene, shot, folder.resolve())
 
 
 def _set_output(scene: bpy.types.Scene, samples: int, deep: bool) -> None:
     scene.cycles.samples, scene.cycles.use_adaptive_sampling = samples, False
     scene.cycles.denoising_quality, scene.cycles.denoising_prefilter = "BALANCED", "FAST"
-    scene.render.filepath = "//composite.png"
+    scene.render.filepath = "//render.png"
     picture = scene.render.image_settings
     picture.file_format, picture.color_mode = "PNG", "RGB"
     picture.color_depth = "16" if deep else "8"
@@ -51,14 +50,13 @@ def _set_output(scene: bpy.types.Scene, samples: int, deep: bool) -> None:
             setattr(scene.render, name, False)
 
 
-def _save_and_render(scene: bpy.types.Scene, camera: Camera, folder: Path) -> None:
+def _save_and_render(scene: bpy.types.Scene, shot: Shot, folder: Path) -> None:
     try:
         bpy.ops.file.pack_all()
         with atomic(folder / "scene.blend") as draft:
             bpy.ops.wm.save_as_mainfile(
                 filepath=str(draft), copy=True, compress=True, relative_remap=False
             )
-        with atomic(folder / "composite.png") as draft:
-            render_composite(scene, camera, draft)
+        render_composite(scene, shot.plate, shot.camera).write(folder / "composite.png")
     except RuntimeError as error:
         raise PanoError(str(error).strip()) from error

@@ -15,13 +15,13 @@ import bpy
 import torch
 from build_extension import export_models
 from demo_plate import DEMO_CAMERA, bundled_view
+from pano_extrapolate.core.colour import to_bytes
+from pano_extrapolate.core.plate import read_plate
+from pano_extrapolate.core.runtime import Runtime, load_onnx, load_torch
 from PIL import Image
 from transformers import SegformerConfig, SegformerForSemanticSegmentation
 
 from pano_extrapolate import addon, api
-from pano_extrapolate.core.colour import to_bytes
-from pano_extrapolate.core.plate import read_plate
-from pano_extrapolate.core.runtime import Runtime, load_onnx, load_torch
 
 REPEATS = 3
 

@@ -1,3 +1,4 @@
+import atexit
 import os
 import sys
 import tempfile
@@ -13,6 +14,13 @@ os.environ["BLENDER_USER_RESOURCES"] = _resources.name
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_sessionfinish(session):
+    from pano_extrapolate.blender import avoid_hanging_at_exit
+
+    _resources.cleanup()
+    atexit.register(lambda: avoid_hanging_at_exit(session.exitstatus))
 
 
 @pytest.fixture(scope="session")

@@ -7,6 +7,7 @@ import pytest
 from helpers import codes
 from pano_extrapolate.core.files import atomic, read_exr
 from pano_extrapolate.core.model_file import SHIPPED
+from pano_extrapolate.core.plate import Plate, read_plate
 from PIL import Image
 from PIL.ExifTags import IFD, Base
 
@@ -50,6 +51,20 @@ def test_the_probes_stand_in_the_photo_and_cast_shadows(composited, street):
     bpy.context.scene.render.filepath = str(composited / "shadows.png")
     bpy.ops.render.render(write_still=True)
     assert ((codes(composited / "shadows.png") - codes(street)).mean(2) < -15).mean() > 0.005
+
+
+def test_the_saved_scene_renders_the_same_composite(composited):
+    bpy.ops.wm.open_mainfile(filepath=str(composited / "scene.blend"))
+    bpy.ops.render.render(write_still=True)
+    difference = np.abs(codes(composited / "render.png") - codes(composited / "composite.png"))
+    assert difference.mean() < 1 and np.percentile(difference, 99) < 12
+
+
+def test_a_sixteen_bit_plate_keeps_its_depth(tmp_path):
+    deep = np.random.default_rng(0).integers(0, 65536, (24, 32, 3), np.uint16)
+    Plate(deep).write(tmp_path / "deep.png")
+    assert run("composite", tmp_path / "deep.png", "-o", tmp_path, "--object", "none") == 0
+    assert np.abs(read_plate(tmp_path / "deep/composite.png").pixels - deep.astype(int)).max() <= 1
 
 
 def test_the_mesh_opens_in_blender_with_its_colours(composited):

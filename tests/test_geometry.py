@@ -38,6 +38,11 @@ def test_projection_undoes_unprojection(camera):
     assert np.allclose(y.T, np.arange(camera.height) + 0.5, atol=0.01)
 
 
+@given(cameras)
+def test_a_cropped_camera_sees_the_same_rays(camera):
+    assert np.allclose(camera.cropped(5, 9, 40, 20).rays(), camera.rays()[9:20, 5:40], atol=1e-4)
+
+
 @given(cameras, st.floats(-90, 90))
 def test_the_footprint_holds_the_whole_frame(camera, pitch):
     camera = replace(camera, pitch_deg=pitch)

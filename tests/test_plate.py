@@ -2,6 +2,7 @@ import io
 import json
 import struct
 import zlib
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -104,6 +105,14 @@ def test_sixteen_bit_pictures_are_turned_upright(tmp_path, orientation):
     assert error(tmp_path / "a.png", deep) == 0
 
 
+def test_a_heic_file_is_read_whole_or_not_at_all(tmp_path):
+    heic = Path(__file__).parent / "data" / "clean.heic"  # CLEAN, through heif-enc -q 70
+    assert error(heic) < 3
+    (tmp_path / "cut.heic").write_bytes(heic.read_bytes()[:-50])
+    with pytest.raises(PanoError, match="50 bytes are missing"):
+        read_plate(tmp_path / "cut.heic")
+
+
 def test_icc_profiles_are_applied_at_both_depths(tmp_path):
     Image.fromarray(CLEAN[..., ::-1]).save(tmp_path / "a.png", icc_profile=swapped_profile())
     assert error(tmp_path / "a.png") < 0.5
@@ -120,6 +129,15 @@ def test_linear_plates_keep_their_highlights_and_lose_their_faults(tmp_path):
     write_exr(tmp_path / "a.exr", linear)
     read = read_plate(tmp_path / "a.exr").linear()
     assert (read[1:] == linear[1:]).all() and np.isfinite(read).all() and read.min() == 0
+
+
+def test_an_exr_is_framed_by_its_display_window(tmp_path):
+    pixels = np.arange(6 * 8 * 3, dtype=np.float32).reshape(6, 8, 3)
+    corners = np.array([[-2, 1], [5, 6], [0, 0], [3, 6]], np.int32)
+    header = {"dataWindow": tuple(corners[:2]), "displayWindow": tuple(corners[2:])}
+    OpenEXR.File(header, {"RGB": pixels}).write(str(tmp_path / "a.exr"))
+    read = read_plate(tmp_path / "a.exr").linear()
+    assert np.array_equal(read[1:], pixels[:, 2:6]) and not read[0].any()
 
 
 def test_aces_primaries_become_rec_709(tmp_path):

@@ -35,7 +35,10 @@ def split_key(panorama: Array) -> tuple[Array, KeyLight]:
     levels, areas = luminance(panorama), sphere.solid_angles(len(panorama))
     excess = np.maximum(levels - GLARE / auto_exposure(panorama), 0)
     coarse, cone = sphere.directions(SEARCH_HEIGHT).reshape(-1, 3), math.cos(math.radians(CONE_DEG))
-    gathered = np.maximum(coarse @ coarse.T - cone, 0) @ sphere.resize(excess * areas, SEARCH_HEIGHT).ravel()
+    gathered = (
+        np.maximum(coarse @ coarse.T - cone, 0)
+        @ sphere.resize(excess * areas, SEARCH_HEIGHT).ravel()
+    )
     rays, direction = sphere.directions(len(panorama)), coarse[gathered.argmax()]
     for _ in range(3):  # centre the cone on the source
         source = excess * (rays @ direction > cone)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..camera import Camera
 from ..colour import Array, auto_exposure, to_linear, to_srgb
-from ..files import write_exr
+from ..files import atomic, write_exr
 
 WORKING_SIDE = 1536  # the stages read a copy of at most this size
 
@@ -53,13 +53,19 @@ class Plate:
         """As the networks see it, in 0..1."""
         return to_srgb(self.linear(size) * self.exposure)
 
-    def write_copy(self, folder: Path) -> Path:
-        """Save it whole, upright and without tags, in a format that Blender reads faithfully."""
-        path = folder / ("plate.exr" if self.is_linear else "plate.png")
+    def write(self, path: Path) -> None:
+        """Save it whole, upright and without tags: as EXR if it is linear, else as PNG."""
         if self.is_linear:
             write_exr(path, self.pixels)
         else:
-            path.write_bytes(cv2.imencode(".png", self.pixels[..., ::-1])[1].tobytes())
+            with atomic(path) as draft:
+                draft.write_bytes(
+                    cv2.imencode(".png", cv2.cvtColor(self.pixels, cv2.COLOR_RGB2BGR))[1]
+                )
+
+    def write_copy(self, folder: Path) -> Path:
+        path = folder / ("plate.exr" if self.is_linear else "plate.png")
+        self.write(path)
         return path
 
 

@@ -2,6 +2,8 @@
 
 import io
 import re
+import struct
+import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -70,12 +72,25 @@ def _deep_as_srgb(codes: NDArray[np.uint16], profile: bytes | None) -> NDArray[n
     return np.clip(codes + 257 * change, 0, 65535).astype(np.uint16)
 
 
+def _check_heif_is_whole(file: BinaryIO) -> None:
+    """libheif fills a truncated file's missing tiles with black, and says nothing."""
+    position, end = 0, file.seek(0, io.SEEK_END)
+    while position + 16 <= end:
+        file.seek(position)
+        size, wide_size = struct.unpack(">I4xQ", file.read(16))
+        position += max(8, {0: end - position, 1: wide_size}.get(size, size))
+    if position > end:
+        raise OSError(f"{position - end} bytes are missing")
+
+
 def _read_photo(file: BinaryIO) -> Plate:
     picture = Image.open(file, formats=PILLOW_FORMATS)
     _check_size(*picture.size)
-    is_deep = any(re.search(";(16|32)", str(tile.args)) for tile in picture.tile)
+    if picture.format == "HEIF":
+        _check_heif_is_whole(file)
+    layout = str(picture.tile[:1]) if picture.format in ("PNG", "TIFF") else ""
     profile, tags = picture.info.get("icc_profile"), picture.getexif().get_ifd(ExifTags.IFD.Exif)
-    if is_deep:
+    if re.search(";(16|32)", layout):
         file.seek(0)
         pixels = _decode_deep(file.read())
         if pixels.dtype != np.uint16:
@@ -88,11 +103,17 @@ def _read_photo(file: BinaryIO) -> Plate:
 
 
 def _read_openexr(file: BinaryIO) -> Plate:
+    """The display window: overscan is cut off, and what a cropped file leaves out is black."""
     with OpenEXR.File(file.name, header_only=True) as exr:
-        low, high = exr.header()["dataWindow"]
-        primaries = exr.header().get("chromaticities")
-    _check_size(*(high - low + 1).tolist())
+        header = exr.header()
+        data, frame = (np.array(header[name], int) for name in ("dataWindow", "displayWindow"))
+        primaries = header.get("chromaticities")
+    for low, high in (data, frame):
+        _check_size(*(high - low + 1).tolist())
     pixels = _linear(read_exr(Path(file.name))).pixels
+    if (data != frame).any():
+        move, size = np.column_stack([np.eye(2), data[0] - frame[0]]), frame[1] - frame[0] + 1
+        pixels = cv2.warpAffine(pixels, move, size.tolist(), flags=cv2.INTER_NEAREST)
     return _linear(from_primaries(pixels, primaries)) if primaries else Plate(pixels)
 
 
@@ -121,7 +142,7 @@ READERS: dict[bytes, Callable[[BinaryIO], Plate]] = {
 def read_plate(path: Path) -> Plate:
     """Raises `PanoError`, naming the file and the cause, if it cannot be read whole."""
     try:
-        with path.open("rb") as file:
+        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
             if not (magic := file.read(4)):
                 raise PanoError("the file is empty")
             file.seek(0)

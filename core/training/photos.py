@@ -42,7 +42,7 @@ def read_photos(folders: Iterable[Path]) -> Iterator[Photo]:
             size = frame_size(camera.width / camera.height, BACKBONE_PIXELS)
             depth = read_exr(path.with_suffix(".exr")) / record["camera_height"]
             linear = read_plate(path.with_suffix(".jpg")).linear()
-        except (PanoError, RuntimeError, KeyError, TypeError, ValueError) as error:
+        except (PanoError, OSError, RuntimeError, KeyError, TypeError, ValueError) as error:
             log.warning("Skipped %s: %s", path, error)
             continue
         yield Photo(

@@ -4,7 +4,7 @@ import math
 import random
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
@@ -82,9 +82,8 @@ def from_photos(photos: Iterable[Photo], rng: random.Random) -> Iterator[Example
         yield _example(photo.linear, camera, key, rng)
         trim = rng.uniform(0.08, 0.2)
         top, left = round(trim * camera.height), round(trim * camera.width)
-        crop = photo.linear[top:-top, left:-left]
-        hfov = 2 * math.degrees(math.atan(crop.shape[1] / 2 / camera.focal))
-        yield _example(crop, replace(camera.resized(*crop.shape[1::-1]), hfov_deg=hfov), key, rng)
+        zoomed = camera.cropped(left, top, camera.width - left, camera.height - top)
+        yield _example(photo.linear[top:-top, left:-left], zoomed, key, rng)
 
 
 def from_panoramas(entries: list[Entry], count: int, rng: random.Random) -> Iterator[Example]:

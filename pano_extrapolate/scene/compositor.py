@@ -29,8 +29,8 @@ def shadows(nodes: Nodes, layers: Any) -> Socket:
     return nodes.mix("MIX", gate, WHITE, layers["Shadow Catcher"])
 
 
-def _rolled_off(nodes: Nodes, layers: Any) -> Socket:
-    """Bend each channel above the knee towards 1, on straight colour, then premultiply again."""
+def objects_alone(nodes: Nodes, layers: Any) -> Socket:
+    """Premultiplied RGBA, with each straight channel bent towards 1 above the knee."""
     *channels, alpha = nodes.add("CompositorNodeSeparateColor", {0: layers["Image"]}).outputs
     coverage, bent = nodes.math("MAXIMUM", alpha, 1e-4), []
     for channel in channels:
@@ -39,27 +39,20 @@ def _rolled_off(nodes: Nodes, layers: Any) -> Socket:
         above = nodes.math("DIVIDE", nodes.math("SUBTRACT", straight, below), 1 - KNEE)
         rolled = nodes.math("MULTIPLY_ADD", nodes.math("TANH", above), 1 - KNEE, below)
         bent.append(nodes.math("MULTIPLY", rolled, alpha))
-    return nodes("CompositorNodeCombineColor", dict(enumerate(bent)))
+    return nodes("CompositorNodeCombineColor", dict(enumerate([*bent, alpha])))
 
 
-def _stretched(nodes: Nodes, image: bpy.types.Image) -> Socket:
-    scale = nodes.add("CompositorNodeScale", {0: nodes("CompositorNodeImage", image=image)})
-    if IS_LEGACY:
-        scale.space = "RENDER_SIZE"
-    else:
-        scale.inputs["Type"].default_value = "Render Size"
-    coverage = nodes.add("CompositorNodeSeparateColor", {0: scale.outputs[0]}).outputs["Alpha"]
-    return nodes.mix("DIVIDE", 1, scale.outputs[0], coverage)  # enlarging fades the edges
-
-
-def over_plate(plate: bpy.types.Image, baked_shadows: bpy.types.Image | None = None) -> Recipe:
-    """The composite. `baked_shadows` is an earlier render of `shadows`, of any size."""
-
+def over_plate(plate: bpy.types.Image) -> Recipe:
     def recipe(nodes: Nodes, layers: Any) -> Socket:
-        shade = _stretched(nodes, baked_shadows) if baked_shadows else shadows(nodes, layers)
-        shaded = nodes.mix("MULTIPLY", 1, _stretched(nodes, plate), shade)
+        scale = nodes.add("CompositorNodeScale", {0: nodes("CompositorNodeImage", image=plate)})
+        if IS_LEGACY:
+            scale.space = "RENDER_SIZE"
+        else:
+            scale.inputs["Type"].default_value = "Render Size"
+        shaded = nodes.mix("MULTIPLY", 1, scale.outputs[0], shadows(nodes, layers))
         behind = nodes.mix("MIX", layers["Alpha"], shaded, (0, 0, 0, 1))
-        return nodes.mix("ADD", 1, behind, _rolled_off(nodes, layers))
+        result = nodes.mix("ADD", 1, behind, objects_alone(nodes, layers))
+        return nodes.mix("ADD", 1, (0, 0, 0, 1), result)  # opaque: a mix keeps the first alpha
 
     return recipe
 

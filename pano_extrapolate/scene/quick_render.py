@@ -1,65 +1,54 @@
-"""The composite in a fraction of F12's time, for a scratch scene, which it leaves changed.
+"""The composite in a fraction of F12's time and memory. It leaves the scene changed.
 
 Most of a plate holds no object, and shadows are smooth. So shadows are rendered small, and only the
 rectangle round the objects is rendered at the plate's size.
 """
 
 import math
-import tempfile
-from pathlib import Path
 
 import bpy
 import numpy as np
 
 from ..core.camera import Camera
-from .camera import set_resolution
-from .compositor import build_compositor, over_plate, shadows
+from ..core.colour import Array
+from ..core.compositing import lay_over
+from ..core.plate import Plate
+from .camera import match_camera, set_resolution
+from .compositor import Recipe, build_compositor, objects_alone, shadows
 from .objects import world_points
 from .owned import Owned
+from .render import render_picture
 
 SHADOW_PIXELS = 300_000
 MARGIN_PIXELS = 8
+SMALLEST_RENDER = 4
 
 
-def _render(scene: bpy.types.Scene, path: Path) -> None:
-    bpy.ops.render.render(scene=scene.name)
-    bpy.data.images["Render Result"].save_render(str(path), scene=scene)
+def _render(scene: bpy.types.Scene, camera: Camera, recipe: Recipe) -> Array:
+    match_camera(scene.camera, camera, scene.camera.location.to_tuple())
+    set_resolution(scene, camera.width, camera.height)
+    build_compositor(Owned(scene), scene.view_layers[0].name, recipe)
+    return render_picture(scene)
 
 
-def _bake_shadows(
-    owned: Owned, camera: Camera, subjects: list[bpy.types.Object], path: Path
-) -> None:
-    scene, scale = owned.scene, min(1, math.sqrt(SHADOW_PIXELS / (camera.width * camera.height)))
-    set_resolution(scene, round(camera.width * scale), round(camera.height * scale))
-    scene.render.image_settings.file_format = "OPEN_EXR"
-    build_compositor(owned, scene.view_layers[0].name, shadows)
-    visible = [obj for obj in subjects if obj.visible_camera]
-    for obj in visible:  # their shadows must run on behind them, or enlarging would leave a halo
-        obj.visible_camera = False
-    _render(scene, path)
-    for obj in visible:
-        obj.visible_camera = True
+def _bounds(camera: Camera, rays: Array) -> tuple[int, int, int, int]:
+    """Left, top, right and bottom of the pixels that the rays may touch, within the frame."""
+    points, size = np.array(camera.project(rays)), np.array([camera.width, camera.height])
+    low = np.clip(points.min(1) - MARGIN_PIXELS, 0, size - SMALLEST_RENDER).astype(int)
+    high = np.clip(points.max(1) + MARGIN_PIXELS, low + SMALLEST_RENDER, size).astype(int)
+    return int(low[0]), int(low[1]), int(high[0]), int(high[1])
 
 
-def _crop_to(scene: bpy.types.Scene, camera: Camera, subjects: list[bpy.types.Object]) -> None:
+def render_composite(scene: bpy.types.Scene, plate: Plate, camera: Camera) -> Plate:
+    subjects = [obj for obj in scene.objects if obj.visible_camera and not obj.is_shadow_catcher]
     rays = world_points(subjects) - scene.camera.location
-    x, y = camera.project(rays if len(rays) else camera.axes[1:2])
-    render, margin = scene.render, np.array([-MARGIN_PIXELS, MARGIN_PIXELS])
-    render.border_min_x, render.border_max_x = (margin + [x.min(), x.max()]) / camera.width
-    render.border_max_y, render.border_min_y = 1 - (margin + [y.min(), y.max()]) / camera.height
-    render.use_border, render.use_crop_to_border = True, False
+    left, top, right, bottom = _bounds(camera, rays if len(rays) else camera.axes[1:2])
+    objects = _render(scene, camera.cropped(left, top, right, bottom), objects_alone)
 
-
-def render_composite(scene: bpy.types.Scene, camera: Camera, path: Path) -> None:
-    owned, picture = Owned(scene), scene.render.image_settings
-    subjects = [obj for obj in scene.objects if not obj.is_shadow_catcher]
-    kind, depth, samples = picture.file_format, picture.color_depth, scene.cycles.samples
-    with tempfile.TemporaryDirectory() as scratch:
-        scene.cycles.samples = math.ceil(samples / 2)
-        _bake_shadows(owned, camera, subjects, Path(scratch, "shadows.exr"))
-        baked = bpy.data.images.load(str(Path(scratch, "shadows.exr")))
-        picture.file_format, picture.color_depth, scene.cycles.samples = kind, depth, samples
-        set_resolution(scene, camera.width, camera.height)
-        _crop_to(scene, camera, subjects)
-        build_compositor(owned, scene.view_layers[0].name, over_plate(owned.get("Plate"), baked))
-        _render(scene, path)
+    for obj in subjects:  # shadows must run on behind them, or enlarging would leave a halo
+        obj.visible_camera = False
+    scene.cycles.samples = math.ceil(scene.cycles.samples / 2) if len(rays) else 1
+    scale = min(1, math.sqrt(SHADOW_PIXELS / (camera.width * camera.height)))
+    size = (max(round(side * scale), SMALLEST_RENDER) for side in plate.size)
+    shade = _render(scene, camera.resized(*size), shadows)[..., :3]
+    return lay_over(plate, np.ascontiguousarray(shade), objects, (left, top))
