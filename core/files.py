@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import cv2
 import numpy as np
 import OpenEXR
 from PIL import Image
 
-from .colour import Array, to_bytes
+from .colour import LUMINANCE, Array, to_bytes
 from .errors import PanoError
 
 OpenEXR.set_global_thread_count(min(os.cpu_count() or 1, 8))
@@ -54,17 +55,23 @@ def read_exr_layers(path: Path) -> dict[str, Array]:
         return {name: channel.pixels.astype(np.float32) for name, channel in channels}
 
 
+def _from_luminance_chroma(layers: dict[str, Array]) -> Array:
+    grey = layers["Y"]
+    red, blue = ((cv2.resize(layers[name], grey.shape[::-1]) + 1) * grey for name in ("RY", "BY"))
+    return np.dstack([red, (grey - red * LUMINANCE[0] - blue * LUMINANCE[2]) / LUMINANCE[1], blue])
+
+
 def read_exr(path: Path) -> Array:
     """The main colour layer as (H, W, 3); or, of a file that has none, its one map as (H, W)."""
     layers = read_exr_layers(path)
     if not layers:  # OpenEXR drops the parts that it cannot read
         raise OSError("its pixels cannot be decoded")
+    if layers.keys() >= {"Y", "RY", "BY"}:
+        return _from_luminance_chroma(layers)
     colours = [name for name, layer in layers.items() if layer.ndim == 3]
     main = [name for name in colours if name in ("RGB", "RGBA") or name.endswith("Combined")]
     candidates = main[:1] or colours or [name for name in layers if name != "A"]
     if len(candidates) != 1:
-        raise PanoError(
-            f"no RGB layer stands out among its channels: {', '.join(layers)}"
-        )
+        raise PanoError(f"no RGB layer stands out among its channels: {', '.join(layers)}")
     pixels = layers[candidates[0]]
     return pixels[..., :3] if pixels.ndim == 3 else pixels

@@ -12,8 +12,7 @@ from .depth.hub import HubDepth
 from .depth.mesh import Mesh, build_mesh
 from .depth.view import DepthView
 from .features import Features, Survey, describe, survey
-from .gan.extrapolate import Model, extrapolate
-from .gan.unfold import key_cue
+from .gan.extrapolate import Model, Wish, extrapolate
 from .lighting.estimate import estimate_key
 from .lighting.key import split_key
 from .options import DEFAULT_CAMERA_HEIGHT, Options
@@ -34,10 +33,9 @@ class Look:
             self.model.guides.index(label)
         self.like = describe(read_plate(Path(options.like)), runtime) if options.like else None
 
-    def guide(self, plate: Features) -> Array:
+    def guide(self, own: Array) -> Array:
         """Blend to the second label; without one, from the plate's own guide to the first."""
-        guides, options = self.model.guides, self.options
-        own = first = guides.of_picture(plate.summary)
+        guides, options, first = self.model.guides, self.options, own
         if self.like:
             first = guides.of_picture(self.like.summary, foreign=True)
         elif options.label:
@@ -91,10 +89,10 @@ class Shot:
 
     @cached_property
     def panorama(self) -> Panorama:
-        guide, seed, width = self.look.guide(self.features), self.options.seed, self.options.width
-        estimate = estimate_key(self.plate, self.camera, self.survey)
-        cue, model = key_cue(estimate.direction, estimate.share), self.look.model
-        made = extrapolate(self.plate, self.camera, cue, guide, seed, width, model, self.runtime)
+        model, estimate = self.look.model, estimate_key(self.plate, self.camera, self.survey)
+        own = model.guides.of_picture(self.features.summary)
+        wish = Wish(self.look.guide(own), own, estimate, self.options.seed)
+        made = extrapolate(self.plate, self.camera, wish, self.options.width, model, self.runtime)
         key = estimate.beside(made)
         if self.plate.is_linear:  # it may hold the real source, unclipped
             ambient, seen = split_key(made)

@@ -30,8 +30,21 @@ def _clear_ground(geometry: Geometry, feet: Array, radii: Array) -> Array:
     return (ground * in_frame).mean(1)
 
 
+def _without_ground(geometry: Geometry, to_angle: float) -> Placement:
+    """On whatever lies below the horizon, such as scrub; or else in mid-air, in front of it all."""
+    camera, depths = geometry.camera, np.minimum(geometry.plate_depth, 8 * geometry.camera_height)
+    ray = camera.unproject(*np.multiply(FAVOURITE, (camera.width, camera.height))[:, None])[0]
+    if ray[2] < -0.05:
+        depth = np.percentile(depths[int(FAVOURITE[1] * len(depths))], 20)
+    else:
+        depth = 0.6 * np.percentile(depths, 20)
+    x, y, z = (ray * depth + geometry.capture_point).tolist()
+    apparent_radius = min(APPARENT_RADII[1] * to_angle, camera.width / camera.focal / 9)
+    return Placement((x, y, z), float(apparent_radius * depth))
+
+
 def choose_placement(geometry: Geometry) -> Placement:
-    """Open ground, low in the middle of the frame; or mid-air if the plate shows none."""
+    """Open ground, low in the middle of the frame."""
     camera, height = geometry.camera, geometry.camera_height
     to_angle = np.sqrt(camera.width * camera.height) / camera.focal
     u, v, size = np.meshgrid(
@@ -42,13 +55,9 @@ def choose_placement(geometry: Geometry) -> Placement:
     depths = height / np.maximum(-rays[:, 2], 0.02)
     radii = np.minimum(size * to_angle * depths, LARGEST_RADIUS * height)
     feet = rays * depths[:, None] * [1, 1, 0]
-    clear = _clear_ground(geometry, feet, radii) * (rays[:, 2] < -0.02)
     apparent = np.log(radii / depths / to_angle / APPARENT_RADII[0])
+    clear = _clear_ground(geometry, feet, radii) * (rays[:, 2] < -0.02) * (apparent > -1.3)
     best = (4 * clear**3 + 0.6 * apparent - np.hypot(u - FAVOURITE[0], v - FAVOURITE[1])).argmax()
-    if clear[best] > 0.3:
+    if clear[best] > 0.5:
         return Placement((float(feet[best, 0]), float(feet[best, 1]), 0.0), float(radii[best]))
-    depth = 0.6 * float(np.percentile(np.minimum(geometry.plate_depth, 5 * height), 20))
-    ray = camera.unproject(np.array(camera.width / 2), np.array(camera.height * 0.7))
-    x, y, z = (ray * depth + geometry.capture_point).tolist()
-    apparent_radius = min(APPARENT_RADII[1] * to_angle, camera.width / camera.focal / 9)
-    return Placement((x, y, z), float(apparent_radius * depth))
+    return _without_ground(geometry, to_angle)

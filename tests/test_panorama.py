@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 import torch
@@ -7,9 +8,12 @@ from helpers import cameras
 from hypothesis import given
 from hypothesis import strategies as st
 from pano_extrapolate.core import sphere
+from pano_extrapolate.core.camera import Camera
 from pano_extrapolate.core.colour import to_srgb
 from pano_extrapolate.core.errors import UsageError
+from pano_extrapolate.core.features import Survey
 from pano_extrapolate.core.gan.unfold import unfold
+from pano_extrapolate.core.lighting.estimate import MAP_HEIGHT, estimate_key
 from pano_extrapolate.core.lighting.key import KeyLight, add_key, split_key, total_light
 from pano_extrapolate.core.networks.generator import Generator, GeneratorConfig
 from pano_extrapolate.core.networks.layers import wrap
@@ -50,6 +54,16 @@ def test_a_key_light_keeps_its_power_and_direction_through_a_panorama(longitude,
     assert total_light(ambient) + found.power == pytest.approx(total_light(lit), rel=1e-3)
 
 
+def test_the_key_light_goes_to_a_sun_in_the_frame_and_never_over_the_rest_of_it():
+    camera, sky = Camera(240, 160, 50, pitch_deg=20), np.full((160, 240, 3), 150, np.uint8)
+    ahead = 2 * sphere.directions(MAP_HEIGHT).reshape(-1, 3) @ camera.axes[1]
+    survey = Survey(None, None, np.array([1.0, -1, 0, 0, 0]), ahead)
+    assert camera.inset(*camera.project(estimate_key(Plate(sky), camera, survey).direction)) < 0
+    cv2.circle(sky, (60, 40), 7, (255, 255, 255), -1)
+    found = camera.project(estimate_key(Plate(sky), camera, survey).direction)
+    assert np.allclose(found, (60, 40), atol=7)
+
+
 def test_wrapping_has_first_and_second_derivatives():
     x = torch.rand(1, 2, 2, 4, dtype=torch.double, requires_grad=True)
     assert torch.autograd.gradcheck(wrap, x) and torch.autograd.gradgradcheck(wrap, x)
@@ -83,11 +97,11 @@ def test_a_seed_repeats_and_another_differs(shot):
 
 
 def test_labels_steer_the_surroundings_and_spare_the_plate(shot):
-    forest, desert = (seen(edit(shot, label=label)) for label in ("forest", "Desert"))
-    red, green, _ = forest[150:].mean((0, 1)) / desert[150:].mean((0, 1))
-    assert green > red
+    lawn, desert = (seen(edit(shot, label=label)) for label in ("lawn", "Desert"))
+    red, green, _ = lawn[150:].mean((0, 1)) / desert[150:].mean((0, 1))
+    assert green > 1.1 * red
     unclipped = plate_mask(shot) & (seen(shot).min(2) < 0.98)
-    assert np.array_equal(forest[unclipped], seen(shot)[unclipped])
+    assert np.array_equal(lawn[unclipped], seen(shot)[unclipped])
 
 
 def test_a_blend_runs_smoothly_from_one_label_to_the_other(shot):

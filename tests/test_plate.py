@@ -140,6 +140,14 @@ def test_an_exr_is_framed_by_its_display_window(tmp_path):
     assert np.array_equal(read[1:], pixels[:, 2:6]) and not read[0].any()
 
 
+def test_a_luminance_chroma_exr_is_decoded(tmp_path):
+    grey = 0.2126 * 4 + 0.7152 * 2 + 0.0722 * 1
+    values = {"Y": grey, "RY": 4 / grey - 1, "BY": 1 / grey - 1}
+    channels = {name: np.full((4, 6), value, np.float32) for name, value in values.items()}
+    OpenEXR.File({}, channels).write(str(tmp_path / "a.exr"))
+    assert np.allclose(read_plate(tmp_path / "a.exr").linear(), [4, 2, 1])
+
+
 def test_aces_primaries_become_rec_709(tmp_path):
     acescg = (0.713, 0.293, 0.165, 0.83, 0.128, 0.044, 0.32168, 0.33767)
     red = np.full((4, 4, 3), [0.6131, 0.0702, 0.0206], np.float32)

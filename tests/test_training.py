@@ -113,6 +113,8 @@ def test_a_manifest_gives_labels_and_keeps_validation_out(tmp_path):
     (tmp_path / "manifest.csv").write_bytes(rows.encode())
     (entry,) = find_panoramas([tmp_path])
     assert (entry.path.name, entry.labels) == ("a.exr", ("street", "night"))
-    (tmp_path / "manifest.csv").write_text("file;labels\na.exr;street\n")
-    with pytest.raises(PanoError, match="comma-separated"):
+    (tmp_path / "manifest.csv").write_text('file;labels\na.exr;"street;night"\n')
+    assert find_panoramas([tmp_path]) == [entry]
+    (tmp_path / "manifest.csv").write_text("file,labels,split\na.exr,street,trian\n")
+    with pytest.raises(PanoError, match="line 2: the split 'trian'"):
         find_panoramas([tmp_path])

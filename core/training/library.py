@@ -13,6 +13,7 @@ from ..errors import PanoError
 from ..plate import read_plate
 
 SUFFIXES = (".exr", ".hdr", ".jpg", ".jpeg", ".png")
+SPLITS = ("train", "validation", "test")
 log = logging.getLogger(__name__)
 
 
@@ -45,12 +46,18 @@ def _tidy(label: str) -> str:
 
 def _listed(manifest: Path) -> Iterator[Entry]:
     with manifest.open(newline="", encoding="utf-8-sig") as file:
-        rows = csv.DictReader(file, restval="")
+        delimiter = max(",;\t", key=file.readline().count)
+        file.seek(0)
+        rows = csv.DictReader(file, restval="", delimiter=delimiter)
         rows.fieldnames = [name.strip().lower() for name in rows.fieldnames or ()]
         if not {"file", "labels"} <= set(rows.fieldnames):
-            raise PanoError(f"{manifest} needs comma-separated columns named file and labels")
+            raise PanoError(f"{manifest}: its first line must name the columns file and labels")
         for row in rows:
-            if row["file"].strip() and row.get("split", "").strip().lower() in ("", "train"):
+            split = row.get("split", "").strip().lower() or "train"
+            if split not in SPLITS:
+                where = f"{manifest}, line {rows.line_num}"
+                raise PanoError(f"{where}: the split {split!r} is none of {', '.join(SPLITS)}")
+            if row["file"].strip() and split == "train":
                 labels = filter(None, map(_tidy, row["labels"].split(";")))
                 yield Entry(manifest.parent / row["file"].strip(), tuple(labels))
 
@@ -66,7 +73,10 @@ def find_panoramas(folders: Iterable[Path]) -> list[Entry]:
     entries: list[Entry] = []
     for folder in folders:
         manifest = folder / "manifest.csv"
-        found = list(_listed(manifest) if manifest.exists() else _found(folder))
+        try:
+            found = list(_listed(manifest) if manifest.exists() else _found(folder))
+        except (UnicodeDecodeError, csv.Error) as error:
+            raise PanoError(f"{manifest} is not a CSV file in UTF-8: {error}") from error
         if not found:
             raise PanoError(f"{folder} holds no panoramas to train on")
         entries += found

@@ -20,7 +20,14 @@ BATCH_SIZE = 8
 CROP = 32  # in layout pixels, without a margin of one that hides the crop's own wrap-around
 LEARNING_RATE = 0.0025
 WHITE = math.log(1 + FLOOR) + OFFSET
-WEIGHTS = {"adversarial": 4.0, "statistics": 4.0, "lighting": 2.0, "contrast": 1.0, "plate": 3.0}
+WEIGHTS = {
+    "adversarial": 4.0,
+    "statistics": 4.0,
+    "lighting": 2.0,
+    "contrast": 1.0,
+    "plate": 3.0,
+    "sameness": 5.0,
+}
 
 
 class Sight(NamedTuple):
@@ -58,6 +65,21 @@ def _statistics_loss(sight: Sight, over: tuple[int, ...]) -> Tensor:
         for fake, real in zip(sight.fake[1:], sight.real[1:], strict=True)
     ]
     return torch.stack(losses).mean()
+
+
+def _sameness_loss(canvas: Canvas) -> Tensor:
+    """How alike different scenes' layouts are, away from the plate.
+
+    The critic sees panoramas turned at random, so it cannot object to one layout for them all.
+    """
+    maps = functional.avg_pool2d(torch.cat([canvas.gate, _display(canvas.picture)], 1), 4)
+    width = maps.shape[3]
+    beside = maps.roll(width // 2, 3)[..., width // 8 : -width // 8]
+    patterns = beside - beside.mean(3, keepdim=True)
+    patterns = functional.normalize(patterns.flatten(2), dim=2, eps=0.3)
+    count = len(patterns)
+    shared = patterns.sum(0).square().sum(1) - patterns.square().sum((0, 2))
+    return (shared / (count * (count - 1))).relu().mean()
 
 
 def _light_losses(made: Tensor, real: Tensor, batch: Batch) -> dict[str, Tensor]:
@@ -134,6 +156,7 @@ class GanTrainer(Trainer):
         drift = (functional.avg_pool2d(sharp, zoom) - pieces.picture.detach()).abs().mean()
         statistics = _statistics_loss(sights[0], (3,)) + _statistics_loss(sights[1], (2, 3))
         losses = {"plate": (unlike_plate + drift) / 3, "statistics": statistics / 2}
+        losses["sameness"] = _sameness_loss(canvas)
         return sights, losses | _light_losses(whole, real, batch)
 
     def _scores(
