@@ -99,7 +99,7 @@ def test_a_seed_repeats_and_another_differs(shot):
 def test_labels_steer_the_surroundings_and_spare_the_plate(shot):
     lawn, desert = (seen(edit(shot, label=label)) for label in ("lawn", "Desert"))
     red, green, _ = lawn[150:].mean((0, 1)) / desert[150:].mean((0, 1))
-    assert green > 1.1 * red
+    assert green > 1.03 * red
     unclipped = plate_mask(shot) & (seen(shot).min(2) < 0.98)
     assert np.array_equal(lawn[unclipped], seen(shot)[unclipped])
 

@@ -35,7 +35,7 @@ class GuideSpace:
         return (tokens - self.centre) @ self.whitening
 
     def of_picture(self, token: Array, foreign: bool = False) -> Array:
-        return np.append(self.whiten(token), DEPARTURE * foreign).astype(np.float32)
+        return np.array([*self.whiten(token), DEPARTURE * foreign], np.float32)
 
     def index(self, label: str) -> int:
         names = [name.casefold() for name in self.labels]
@@ -54,7 +54,7 @@ class GuideSpace:
             gradient = chances @ self.label_weights - self.label_weights[target]
             gradient += PULL_TO_LABEL * (steered - self.label_means[target])
             steered -= 0.3 * (gradient + PULL_TO_PLATE * (steered - start))
-        return np.append(steered, DEPARTURE).astype(np.float32)
+        return np.array([*steered, DEPARTURE], np.float32)
 
     def save(self, folder: Path) -> None:
         tensors = {name: value for name, value in vars(self).items() if name != "labels"}

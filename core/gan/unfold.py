@@ -31,7 +31,7 @@ def decode(encoded: Array) -> Array:
 
 def key_cue(direction: Array, share: float) -> Array:
     """How the generator is told of the key light, given its share of all light."""
-    return np.append(direction, math.sqrt(share)).astype(np.float32)
+    return np.array([*direction, math.sqrt(share)], np.float32)
 
 
 def _bounce(x: Array, length: float) -> Array:

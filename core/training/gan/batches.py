@@ -98,5 +98,5 @@ class Batches:
             if label < len(self.by_label):  # as `GuideSpace.steer` will present it
                 guide += self.random.uniform(0.3, 1) * (self.space.label_means[label] - guide)
         guide += self.rng.normal(0, GUIDE_NOISE * self.random.random() * 2, guide.shape)
-        guide = np.append(guide, 0 if is_own else DEPARTURE)
+        guide = np.array([*guide, 0 if is_own else DEPARTURE])
         return hint, encode(real), key, guide, scene.entry.is_hdr, is_own
