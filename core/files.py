@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain, count
 from pathlib import Path
 
 import cv2
@@ -27,6 +28,12 @@ def atomic(path: Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def unused_path(wanted: Path) -> Path:
+    """`wanted`, or else `wanted-2` and so on, so that nothing is replaced."""
+    numbered = (wanted.with_stem(f"{wanted.stem}-{number}") for number in count(2))
+    return next(path for path in chain([wanted], numbered) if not path.exists()).absolute()
 
 
 def write_json(path: Path, content: object) -> None:

@@ -116,10 +116,11 @@ class ExportFiles(WorkerOperator, bpy.types.Operator):
         return self.run(context, background=self.options.is_invoke)
 
     def start(self, context: Context) -> "Job":
-        from ..job import Job, unused_folder
+        from ..core.files import unused_path
+        from ..job import Job
 
         name = Path(context.scene.pano_extrapolate.filepath or "environment").stem
-        self.folder = unused_folder(Path(bpy.path.abspath(self.directory), name))
+        self.folder = unused_path(Path(bpy.path.abspath(self.directory), name))
         return Job(context.scene, "", export_to=self.folder)
 
     def finish(self, _context: Context) -> None:

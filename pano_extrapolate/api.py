@@ -6,12 +6,13 @@ from pathlib import Path
 
 from .blender import require_bpy
 from .core import files
+from .core.errors import PanoError
 from .core.options import DEFAULT_SAMPLES, Options
 from .core.pipeline import Shot
 from .core.plate import read_plate
 from .core.runtime import Runtime
 
-__all__ = ["Options", "Shot", "open_shot", "write"]
+__all__ = ["Options", "PanoError", "Shot", "open_shot", "write"]
 
 STAGE_FILES = {
     "calibrate": ("camera.json",),

@@ -61,9 +61,9 @@ def run_batch(
     for plate, folder in tqdm(folders.items(), unit="plate", disable=len(folders) == 1):
         try:
             job(plate, folder)
-        except (PanoError, OSError, MemoryError) as error:
+        except Exception as error:  # whatever it is, the other plates are still done
             failed += 1
-            cause = str(error) or "out of memory"
+            cause = str(error) if isinstance(error, PanoError | OSError) else repr(error)
             with tqdm.external_write_mode():
                 report(cause if cause.startswith(str(plate)) else f"{plate}: {cause}")
     return failed

@@ -9,7 +9,7 @@ from mathutils import Matrix
 from .blender import quiet
 from .core.environment import Environment, write_environment
 from .core.errors import PanoError
-from .core.files import atomic
+from .core.files import atomic, unused_path
 from .core.pipeline import Shot
 from .scene.objects import add_model, add_probes
 from .scene.quick_render import render_composite
@@ -20,6 +20,8 @@ SIDES = range(4, 65537)  # that Blender can render
 
 def write_composite(shot: Shot, folder: Path, subject: str, samples: int) -> None:
     """Write scene.blend and composite.png. This replaces whatever file Blender has open."""
+    if not bpy.app.background:
+        raise PanoError("a composite would close the open file: use the button, or `blender -b`")
     width, height = shot.plate.size
     if width not in SIDES or height not in SIDES:
         raise PanoError(f"a composite's sides are 4 to 65536 pixels, not {width}x{height}")
@@ -50,9 +52,17 @@ def _set_output(scene: bpy.types.Scene, samples: int, deep: bool) -> None:
             setattr(scene.render, name, False)
 
 
+def _keep_if_edited(blend: Path, written_after_it: Path) -> None:
+    """Move aside a scene that someone may have saved over since we wrote it."""
+    finished = written_after_it.stat().st_mtime_ns if written_after_it.exists() else 0
+    if blend.exists() and blend.stat().st_mtime_ns > finished:
+        blend.rename(unused_path(blend.with_stem("scene-edited")))
+
+
 def _save_and_render(scene: bpy.types.Scene, shot: Shot, folder: Path) -> None:
     try:
         bpy.ops.file.pack_all()
+        _keep_if_edited(folder / "scene.blend", written_after_it=folder / "composite.png")
         with atomic(folder / "scene.blend") as draft:
             bpy.ops.wm.save_as_mainfile(
                 filepath=str(draft), copy=True, compress=True, relative_remap=False

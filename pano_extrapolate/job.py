@@ -2,7 +2,6 @@
 
 import math
 import tempfile
-from itertools import chain, count
 from pathlib import Path
 
 import bpy
@@ -59,9 +58,3 @@ class Job:
         if worker.activity:
             worker.stop()
         self.scratch.cleanup()
-
-
-def unused_folder(wanted: Path) -> Path:
-    """`wanted`, or else `wanted-2` and so on, so that an export never replaces another."""
-    numbered = (wanted.with_name(f"{wanted.name}-{number}") for number in count(2))
-    return next(path for path in chain([wanted], numbered) if not path.exists()).absolute()

@@ -10,7 +10,7 @@ from pano_extrapolate.core.camera import Camera
 from pano_extrapolate.core.colour import Array, auto_exposure
 from pano_extrapolate.core.files import read_exr, write_picture
 
-DEMO_CAMERA = Camera(960, 640, hfov_deg=80, pitch_deg=-10, yaw_deg=0)
+DEMO_CAMERA = Camera(768, 512, hfov_deg=85, pitch_deg=-10, yaw_deg=215)
 
 
 def bundled_panorama(name: str) -> Array:
@@ -18,10 +18,12 @@ def bundled_panorama(name: str) -> Array:
     return np.maximum(read_exr(folder / f"{name}.exr"), 0)
 
 
-def bundled_view(name: str = "city", camera: Camera = DEMO_CAMERA) -> Array:
-    panorama = bundled_panorama(name)
-    view = camera.view(cv2.resize(panorama, None, fx=4, fy=4, interpolation=cv2.INTER_CUBIC))
-    return np.maximum(view * auto_exposure(view), 0)
+def bundled_view(name: str = "sunset", camera: Camera = DEMO_CAMERA) -> Array:
+    logarithm = np.log(bundled_panorama(name) + 1e-3)  # so that the sun does not ring
+    view = np.exp(
+        camera.view(cv2.resize(logarithm, None, fx=4, fy=4, interpolation=cv2.INTER_CUBIC))
+    )
+    return view * auto_exposure(view)
 
 
 if __name__ == "__main__":

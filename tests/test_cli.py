@@ -60,6 +60,14 @@ def test_the_saved_scene_renders_the_same_composite(composited):
     assert difference.mean() < 1 and np.percentile(difference, 99) < 12
 
 
+def test_a_scene_that_the_artist_saved_over_survives_another_run(tmp_path):
+    Plate(np.zeros((8, 8, 3), np.uint8)).write(tmp_path / "a.png")
+    call = "composite", tmp_path / "a.png", "-o", tmp_path, "--object", "none", "--width", 64
+    assert run(*call) == run(*call) == 0 and len(list(tmp_path.glob("a/*.blend"))) == 1
+    (tmp_path / "a/scene.blend").write_text("my work")
+    assert run(*call) == 0 and (tmp_path / "a/scene-edited.blend").read_text() == "my work"
+
+
 def test_a_sixteen_bit_plate_keeps_its_depth(tmp_path):
     deep = np.random.default_rng(0).integers(0, 65536, (24, 32, 3), np.uint16)
     Plate(deep).write(tmp_path / "deep.png")

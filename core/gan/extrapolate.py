@@ -10,6 +10,7 @@ from .. import sphere
 from ..blending import spread
 from ..camera import Camera
 from ..colour import Array, smoothstep
+from ..errors import PanoError
 from ..lighting.estimate import KeyEstimate
 from ..lighting.key import total_light
 from ..model_file import read_settings
@@ -36,9 +37,11 @@ class Model:
 
     @classmethod
     def load(cls, folder: Path) -> "Model":
-        settings = read_settings(folder / "generator.safetensors")
+        settings, guides = read_settings(folder / "generator.safetensors"), GuideSpace.load(folder)
+        if settings.get("guide_size") != guides.whitening.shape[-1] + 1:
+            raise PanoError(f"the generator and the guide in {folder} do not belong together")
         levels = len(settings["channels"]) + len(settings["detail_channels"])
-        return cls(folder, GuideSpace.load(folder), 2 << levels, settings["latent_size"])
+        return cls(folder, guides, 2 << levels, settings["latent_size"])
 
 
 @dataclass(frozen=True)
