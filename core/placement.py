@@ -10,7 +10,7 @@ from .depth.estimate import Geometry
 ROW_HALF_WIDTH = 3.7  # in radii: room for three balls side by side
 FAVOURITE = (0.5, 0.8)  # in the frame
 APPARENT_RADII = (0.085, 0.07, 0.055, 0.04)  # of the root of the frame's area, best first
-LARGEST_RADIUS = 0.3  # camera heights
+LARGEST_RADIUS = 0.22  # camera heights
 
 
 @dataclass(frozen=True)
