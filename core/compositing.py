@@ -32,5 +32,5 @@ def lay_over(plate: Plate, shadows: Array, objects: Array, corner: tuple[int, in
             (covered, slice(left, left + objects.shape[1])),
         )
         band[behind] = band[behind] * (1 - layer[..., 3:]) + layer[..., :3]
-        result[rows] = np.rint(to_srgb(band) * np.iinfo(result.dtype).max)
+        result[rows] = np.rint(to_srgb(band) * (256**result.itemsize - 1))
     return Plate(result)

@@ -70,7 +70,7 @@ def _example(linear: Array, camera: Camera, key: KeyTarget, rng: random.Random) 
     field = perspective_field(camera, (size[1] // PATCH, size[0] // PATCH))
     direction = Camera(1, 1, 90, yaw_deg=camera.yaw_deg).axes @ key.direction
     if rng.random() < 0.5:
-        srgb, field, direction = srgb[:, ::-1], field[:, ::-1] * [-1, 1], direction * [-1, 1, 1]
+        srgb, field, direction[0] = srgb[:, ::-1], field[:, ::-1] * [-1, 1], -direction[0]
     focal = np.array(log_focal(camera))
     return Example(srgb, {"field": field, "focal": focal, "towards": direction, "key": key.values})
 

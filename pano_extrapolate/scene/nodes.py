@@ -34,7 +34,7 @@ class Nodes:
         return next(out for out in self.add(kind, inputs, **settings).outputs if out.enabled)
 
     def feed(self, socket: Socket, value: Any) -> None:
-        if isinstance(value, Socket):
+        if isinstance(value, bpy.types.NodeSocket):
             self.tree.links.new(value, socket)
         else:
             socket.default_value = value
