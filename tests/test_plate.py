@@ -218,7 +218,7 @@ def fspy(camera, axes=(0, 1, 2), signs=(1, 1, 1)):
     solved = {
         "imageWidth": camera.width,
         "imageHeight": camera.height,
-        "horizontalFieldOfView": np.radians(camera.hfov_deg),
+        "horizontalFieldOfView": 2 * np.arctan(max(camera.width, camera.height) / 2 / camera.focal),
         "principalPoint": {"x": 0.2, "y": -0.1},
         "cameraTransform": {"rows": [*(rows.T * signs).T.tolist(), [0, 0, 0, 1]]},
     }

@@ -51,15 +51,17 @@ def _solution(solved: dict[str, Any], state: dict[str, Any]) -> tuple[Camera, fl
     transform = np.array(solved["cameraTransform"]["rows"], float).reshape(4, 4)
     vertical = _vertical(transform[:3, :3])
     right, up, back, elevation = (vertical @ transform[:3]).tolist()
-    to_widths = -max(width, height) / width / 2  # fSpy's plane spans 2 along the longer side
+    # fSpy's plane spans 2 along the longer side, and so does its "horizontal" field of view.
+    to_widths = max(width, height) / width / 2
+    focal = to_widths / math.tan(solved["horizontalFieldOfView"] / 2)
     camera = Camera(
         width,
         height,
-        math.degrees(solved["horizontalFieldOfView"]),
+        math.degrees(2 * math.atan(0.5 / focal)),
         math.degrees(math.atan2(-back, math.hypot(right, up))),
         math.degrees(math.atan2(right, up)),
-        shift_x=solved["principalPoint"]["x"] * to_widths,
-        shift_y=solved["principalPoint"]["y"] * to_widths,
+        shift_x=-solved["principalPoint"]["x"] * to_widths,
+        shift_y=-solved["principalPoint"]["y"] * to_widths,
     )
     if not (np.isfinite([*vars(camera).values(), elevation]).all() and 0 < camera.hfov_deg < 180):
         raise ValueError("its camera is impossible")
@@ -70,7 +72,7 @@ def _solution(solved: dict[str, Any], state: dict[str, Any]) -> tuple[Camera, fl
 
 
 def _vertical(rotation: np.ndarray) -> np.ndarray:
-    """The project's upward axis. fSpy does not record it: z, unless that would lie on its side."""
+    """The project's upward axis. fSpy does not record it: z, unless that puts the picture awry."""
     right, up = rotation[2, :2]
     if up > abs(right):
         return np.array([0, 0, 1])
