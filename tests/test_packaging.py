@@ -9,7 +9,6 @@ from pathlib import Path
 
 import build_extension
 import numpy as np
-import pytest
 from helpers import codes
 from pano_extrapolate.core.colour import to_srgb
 from pano_extrapolate.core.model_file import SHIPPED
@@ -71,8 +70,8 @@ def test_the_shipped_weights_fit_their_budget():
 
 def test_both_runtimes_give_the_same_result(shot, exported_models):
     other = Shot(shot.plate, shot.options, Runtime(load_onnx, exported_models))
-    assert vars(other.camera) == pytest.approx(vars(shot.camera), abs=0.2)
-    other = other.edited(other.options)
+    for name, output in vars(shot.survey).items():
+        assert np.allclose(getattr(other.survey, name), output, atol=0.02)
     other.calibration = shot.calibration
     assert (
         np.abs(to_srgb(other.panorama.radiance()) - to_srgb(shot.panorama.radiance())).mean()

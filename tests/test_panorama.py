@@ -152,7 +152,8 @@ def test_strange_plates_give_finite_results(pixels, options):
 def test_a_linear_plate_gives_the_same_light_at_any_exposure(shot):
     linear = shot.plate.linear()
     linear[20:23, 140:143] = 5000
-    dim, bright = (Shot(Plate(linear * gain), shot.options, runtime).panorama for gain in (1, 64))
+    plates = (Plate(linear * gain, camera=shot.camera) for gain in (1, 64))
+    dim, bright = (Shot(plate, shot.options, runtime).panorama for plate in plates)
     assert total_light(bright.radiance()) == pytest.approx(
         64 * total_light(dim.radiance()), rel=0.02
     )
