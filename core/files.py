@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from itertools import chain, count
 from pathlib import Path
 
@@ -57,7 +57,7 @@ def write_exr(path: Path, pixels: Array) -> None:
 
 def read_exr_layers(path: Path) -> dict[str, Array]:
     """Each layer or lone channel of every part, by name."""
-    with OpenEXR.File(str(path)) as file:
+    with redirect_stdout(None), OpenEXR.File(str(path)) as file:  # it prints its failures
         channels = [channel for part in file.parts for channel in part.channels.items()]
         return {name: channel.pixels.astype(np.float32) for name, channel in channels}
 
