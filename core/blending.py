@@ -27,16 +27,16 @@ def spread(values: Array, weights: Array, levels: int) -> Array:
     return filled.reshape(shape)
 
 
-def guided_upsample(coarse: Array, guide: Array, reach: float) -> Array:
+def guided_upsample(coarse: Array, guide: Array) -> Array:
     """Enlarge maps (h, w, C) to the size of an sRGB picture, so that their edges follow its edges.
 
-    Each pixel averages the nearby coarse cells that have its colour. `reach` is in cells.
+    Each pixel averages the nearby coarse cells that have its colour.
     """
     size = guide.shape[1], guide.shape[0]
     colours = cv2.resize(guide, coarse.shape[1::-1], interpolation=cv2.INTER_AREA)
     total, weights = np.zeros((*guide.shape[:2], coarse.shape[2]), np.float32), np.float32(0)
     for dy, dx in np.ndindex(3, 3):
-        move = np.array([[1, 0, (dx - 1) * reach], [0, 1, (dy - 1) * reach]], float)
+        move = np.array([[1, 0, dx - 1], [0, 1, dy - 1]], float)
         cell, colour = (
             cv2.resize(
                 cv2.warpAffine(x, move, x.shape[1::-1], borderMode=cv2.BORDER_REPLICATE), size

@@ -9,6 +9,17 @@ from . import sphere
 from .colour import Array
 
 
+def field_of_view(side: float, focal: float) -> float:
+    """Degrees across a side of the frame, given a focal length in the same units."""
+    return math.degrees(2 * math.atan(side / 2 / focal))
+
+
+def pitch_and_roll(right: float, up: float, back: float) -> tuple[float, float]:
+    """Degrees, from how much each of a camera's unit axes rises in the world."""
+    pitch, roll = math.atan2(-back, math.hypot(right, up)), math.atan2(right, up)
+    return math.degrees(pitch), math.degrees(roll)
+
+
 @dataclass(frozen=True)
 class Camera:
     """Positive pitch looks up. Positive roll puts the horizon lower on the right.
@@ -58,7 +69,7 @@ class Camera:
             self,
             width=width,
             height=height,
-            hfov_deg=math.degrees(2 * math.atan(width / 2 / self.focal)),
+            hfov_deg=field_of_view(width, self.focal),
             shift_x=(left + width / 2 - centre_x) / width,
             shift_y=(centre_y - top - height / 2) / width,
         )
@@ -93,12 +104,15 @@ class Camera:
         """The picture that this camera takes of a panorama."""
         return sphere.sample(panorama, self.rays())
 
+    def look_up(self, picture: Array, x: Array, y: Array) -> Array:
+        """A picture of this view, at any size, read at positions in the camera's own pixels."""
+        rows, columns = picture.shape[:2]
+        return sphere.remap(picture, x * (columns / self.width), y * (rows / self.height))
+
     def warp(self, picture: Array, rays: Array) -> tuple[Array, Array]:
         """A picture of this view, at any size, looked up along rays; and each ray's `inset`."""
         x, y = self.project(rays)
-        rows, columns = picture.shape[:2]
-        warped = sphere.remap(picture, x * (columns / self.width), y * (rows / self.height))
-        return warped, self.inset(x, y)
+        return self.look_up(picture, x, y), self.inset(x, y)
 
     def footprint(self, height: int) -> tuple[slice, slice]:
         """Rows and columns, in a panorama of this height, that hold the whole frame."""

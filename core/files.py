@@ -41,6 +41,12 @@ def write_json(path: Path, content: object) -> None:
         draft.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
 
 
+def write_halves(path: Path, array: Array) -> None:
+    """Write a .npy file in half precision."""
+    with atomic(path) as draft:
+        np.save(draft, array.astype(np.float16))
+
+
 def write_picture(path: Path, linear: Array) -> None:
     """Write 8-bit sRGB, with no tags, in the format that the suffix names."""
     with atomic(path) as draft:

@@ -44,6 +44,11 @@ def solid_angles(height: int) -> Array:
     return (-np.diff(edges) * np.pi / height).astype(np.float32)[:, None]
 
 
+def integrate(panorama: Array) -> Array:
+    """Each channel of (H, 2H, C), summed over the sphere by solid angle."""
+    return (panorama * solid_angles(len(panorama))[..., None]).sum((0, 1))
+
+
 def remap(picture: Array, x: Array, y: Array, border: int = cv2.BORDER_REPLICATE) -> Array:
     """Bilinear lookup at pixel positions whose centres are at +0.5."""
     columns, rows = (np.asarray(axis - 0.5, np.float32) for axis in np.broadcast_arrays(x, y))

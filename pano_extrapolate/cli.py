@@ -24,8 +24,7 @@ def _run_stage(args: Namespace) -> int:
     if args.command == "composite":
         require_bpy()
     from . import api, batch
-    from .core.pipeline import Look, Shot, hub_depth
-    from .core.plate import read_plate
+    from .core.pipeline import Look, hub_depth
 
     folders = batch.assign_folders(batch.find_plates(args.plates), args.output)
     others = [Path(name) for name in (options.like, subject) if name]
@@ -38,7 +37,7 @@ def _run_stage(args: Namespace) -> int:
         raise UsageError(str(error)) from error
 
     def job(plate: Path, folder: Path) -> None:
-        shot = Shot(read_plate(plate), options, api.runtime)
+        shot = api.open_shot(plate, options)
         shot.look = look
         api.write(shot, folder, args.command, subject, samples)
 

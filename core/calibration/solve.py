@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import softmax
 
-from ..camera import Camera
+from ..camera import Camera, field_of_view
 from ..features import Survey
 from ..views import log_focal
 from .field import perspective_field
@@ -75,7 +75,7 @@ def _errors(cost: Callable[[Camera], float], best: Camera, names: list[str]) -> 
 
 def _with_log_focal(camera: Camera, value: float) -> Camera:
     focal = math.exp(value) * math.sqrt(camera.height / camera.width)
-    hfov = math.degrees(2 * math.atan(0.5 / focal))
+    hfov = field_of_view(1, focal)
     return replace(camera, hfov_deg=float(np.clip(hfov, *BOUNDS["hfov_deg"])))
 
 

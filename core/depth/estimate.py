@@ -56,7 +56,7 @@ def estimate_plate(
     srgb = plate.srgb((width, height))
     view = view_depth(srgb, camera, tokens, runtime)
     view = refine(view, srgb) if refine else view
-    return DepthView(camera, *cv2.split(guided_upsample(view.maps(), srgb, reach=1)))
+    return DepthView(camera, *cv2.split(guided_upsample(view.maps(), srgb)))
 
 
 def estimate_sphere(

@@ -63,10 +63,7 @@ def _hint(plate: Plate, camera: Camera, height: int, seed: int) -> tuple[Array, 
     """The encoded, unfolded plate, and the plate's mask."""
     x, y, inset = unfold(camera, height, seed)
     encoded = encode(np.minimum(_plate_for(plate, camera, height) * plate.exposure, 1))
-    rows, columns = encoded.shape[:2]
-    return sphere.remap(
-        encoded, x * (columns / camera.width), y * (rows / camera.height)
-    ), inset > 0
+    return camera.look_up(encoded, x, y), inset > 0
 
 
 def _with_glow(encoded: Array, key: KeyEstimate) -> Array:

@@ -22,6 +22,10 @@ PULL_TO_LABEL = 0.3
 PULL_TO_PLATE = 0.05
 
 
+def tidy_label(label: str) -> str:
+    return " ".join(label.replace("_", " ").split())
+
+
 @dataclass(frozen=True)
 class GuideSpace:
     labels: tuple[str, ...]
@@ -39,7 +43,7 @@ class GuideSpace:
 
     def index(self, label: str) -> int:
         names = [name.casefold() for name in self.labels]
-        wanted = " ".join(label.replace("_", " ").casefold().split())
+        wanted = tidy_label(label).casefold()
         if wanted in names:
             return names.index(wanted)
         nearest = ", ".join(difflib.get_close_matches(wanted, names, 3, 0)) or "it has no labels"

@@ -44,8 +44,7 @@ class KeyEstimate:
     tint: Array  # RGB, relative to the rest
 
     def beside(self, ambient: Array) -> KeyLight:
-        small = sphere.resize(ambient, MAP_HEIGHT)
-        rest = (small * sphere.solid_angles(MAP_HEIGHT)[..., None]).sum((0, 1)) + 1e-9
+        rest = sphere.integrate(sphere.resize(ambient, MAP_HEIGHT)) + 1e-9
         power, colour = self.share / (1 - self.share) * (rest @ LUMINANCE), rest * self.tint
         irradiance = (colour * power / (colour @ LUMINANCE)).astype(np.float32)
         return KeyLight(self.direction, self.radius_deg, irradiance)

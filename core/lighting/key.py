@@ -47,7 +47,7 @@ def split_key(panorama: Array) -> tuple[Array, KeyLight]:
     taken = panorama * (source / np.maximum(levels, 1e-9))[..., None]
     effective_area = (source * areas).sum() ** 2 / max((source**2 * areas).sum(), 1e-20)
     radius = max(math.degrees(math.sqrt(effective_area / math.pi)), SUN_RADIUS_DEG)
-    return panorama - taken, KeyLight(direction, radius, (taken * areas[..., None]).sum((0, 1)))
+    return panorama - taken, KeyLight(direction, radius, sphere.integrate(taken))
 
 
 def add_key(ambient: Array, key: KeyLight) -> Array:

@@ -152,7 +152,7 @@ class Generator(nn.Module):
         code, skips = self.encoder(hint, key)
         shared, local = latent.chunk(2, 1)
         style = self._co_modulation(code, guide, shared)
-        # Columns differ only by their noise, so no one layout can be learned for every scene.
+        # Columns differ only by their noise, where a learned constant would fix one layout.
         columns = activate(self.column(local.unflatten(1, (BASE_WIDTH, -1))) + style[:, None])
         x = self.start(columns).unflatten(2, (BASE_HEIGHT, -1)).permute(0, 3, 2, 1)
         x = activate(self.start_conv(self.start_skip(skips[0]) + x, style))

@@ -6,6 +6,8 @@ from typing import Any
 
 from PIL.ExifTags import Base
 
+from ..camera import field_of_view
+
 FULL_FRAME_DIAGONAL_MM = math.hypot(36, 24)
 MILLIMETRES_PER_UNIT = {2: 25.4, 3: 10.0, 4: 1.0, 5: 0.001}
 PLAUSIBLE_EQUIVALENT_MM = (8, 2000)
@@ -35,4 +37,4 @@ def hfov_from_exif(tags: Mapping[int, Any], width: int, height: int) -> float | 
     if not PLAUSIBLE_EQUIVALENT_MM[0] <= equivalent <= PLAUSIBLE_EQUIVALENT_MM[1]:
         return None
     focal = equivalent / FULL_FRAME_DIAGONAL_MM * math.hypot(width, height)
-    return math.degrees(2 * math.atan(width / 2 / focal))
+    return field_of_view(width, focal)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..camera import Camera
+from ..camera import Camera, field_of_view, pitch_and_roll
 from ..errors import PanoError
 
 HEADER = struct.Struct("<4sIII")
@@ -57,9 +57,8 @@ def _solution(solved: dict[str, Any], state: dict[str, Any]) -> tuple[Camera, fl
     camera = Camera(
         width,
         height,
-        math.degrees(2 * math.atan(0.5 / focal)),
-        math.degrees(math.atan2(-back, math.hypot(right, up))),
-        math.degrees(math.atan2(right, up)),
+        field_of_view(1, focal),
+        *pitch_and_roll(right, up, back),
         shift_x=-solved["principalPoint"]["x"] * to_widths,
         shift_y=-solved["principalPoint"]["y"] * to_widths,
     )

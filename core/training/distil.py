@@ -12,7 +12,7 @@ from ..depth.estimate import FUSION_HEIGHT, view_depth
 from ..depth.fusion import fuse
 from ..depth.ground import settle
 from ..depth.view import sphere_cameras
-from ..files import atomic
+from ..files import write_halves
 from ..runtime import Runtime
 from .depth import FARTHEST, Surroundings
 from .features import Describer
@@ -38,6 +38,5 @@ def label_panoramas(entries: list[Entry], teacher: Path, cache: Path) -> Iterato
     for entry, panorama in readable(tqdm(entries, "Labelling", disable=None), tallest=384):
         path = cache / f"{entry.fingerprint()}.npy"
         if not path.exists():
-            with atomic(path) as draft:
-                np.save(draft, _label(panorama, entry.is_hdr, describe, runtime).astype(np.float16))
+            write_halves(path, _label(panorama, entry.is_hdr, describe, runtime))
         yield Surroundings.of(panorama, np.load(path))

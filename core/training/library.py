@@ -10,6 +10,7 @@ from pathlib import Path
 from .. import sphere
 from ..colour import Array
 from ..errors import PanoError
+from ..gan.guide import tidy_label
 from ..plate import read_plate
 
 SUFFIXES = (".exr", ".hdr", ".jpg", ".jpeg", ".png")
@@ -40,10 +41,6 @@ class Entry:
         return sphere.resize(pixels, min(height, tallest))
 
 
-def _tidy(label: str) -> str:
-    return " ".join(label.replace("_", " ").split())
-
-
 def _listed(manifest: Path) -> Iterator[Entry]:
     with manifest.open(newline="", encoding="utf-8-sig") as file:
         delimiter = max(",;\t", key=file.readline().count)
@@ -58,14 +55,14 @@ def _listed(manifest: Path) -> Iterator[Entry]:
                 where = f"{manifest}, line {rows.line_num}"
                 raise PanoError(f"{where}: the split {split!r} is none of {', '.join(SPLITS)}")
             if row["file"].strip() and split == "train":
-                labels = filter(None, map(_tidy, row["labels"].split(";")))
+                labels = filter(None, map(tidy_label, row["labels"].split(";")))
                 yield Entry(manifest.parent / row["file"].strip(), tuple(labels))
 
 
 def _found(folder: Path) -> Iterator[Entry]:
     for path in sorted(folder.rglob("*")):
         if path.suffix.lower() in SUFFIXES and not path.name.startswith("."):
-            yield Entry(path, () if path.parent == folder else (_tidy(path.parent.name),))
+            yield Entry(path, () if path.parent == folder else (tidy_label(path.parent.name),))
 
 
 def find_panoramas(folders: Iterable[Path]) -> list[Entry]:

@@ -50,9 +50,7 @@ UNKNOWN_KEY = KeyTarget(np.zeros(3, np.float32), np.zeros(6, np.float32))
 
 def _key_target(panorama: Array) -> KeyTarget:
     ambient, key = split_key(panorama)
-    ratio = (key.irradiance + 1e-9) / (ambient * sphere.solid_angles(len(ambient))[..., None]).sum(
-        (0, 1)
-    )
+    ratio = (key.irradiance + 1e-9) / sphere.integrate(ambient)
     tint = np.log(ratio / (ratio @ LUMINANCE)).clip(-1, 1)
     share = key.power / total_light(panorama)
     return KeyTarget(key.direction, np.array([1, share, math.log(key.radius_deg), *tint]))

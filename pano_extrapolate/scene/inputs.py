@@ -8,6 +8,7 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
+from ..core.camera import field_of_view, pitch_and_roll
 from ..core.errors import PanoError
 from ..core.options import Options
 from ..core.plate import Plate
@@ -38,15 +39,15 @@ def with_scene_camera(options: Options, scene: bpy.types.Scene) -> tuple[Options
     if position.z < 0.01:
         raise PanoError("the scene's camera must be above the ground, which is z = 0")
     right, up, back = rotation.to_matrix().col
-    roll = math.atan2(right.z, up.z)
-    level_right = math.cos(roll) * right - math.sin(roll) * up
+    pitch, roll = pitch_and_roll(right.z, up.z, back.z)
+    level_right = math.cos(math.radians(roll)) * right - math.sin(math.radians(roll)) * up
     corners = np.array(camera.data.view_frame(scene=scene))
     (centre_x, centre_y, depth), width = corners.mean(0).tolist(), float(np.ptp(corners[:, 0]))
     held = replace(
         options,
-        hfov=math.degrees(2 * math.atan(width / 2 / -depth)),
-        pitch=math.degrees(math.atan2(-back.z, math.hypot(right.z, up.z))),
-        roll=math.degrees(roll),
+        hfov=field_of_view(width, -depth),
+        pitch=pitch,
+        roll=roll,
         shift_x=centre_x / width,
         shift_y=centre_y / width,
         camera_height=position.z,

@@ -16,7 +16,7 @@ from mathutils import Vector
 from ..core import files, sphere
 from ..core.camera import Camera
 from ..core.colour import Array, auto_exposure
-from ..core.views import random_frame
+from ..core.views import BACKBONE_PIXELS, random_frame
 from ..scene.camera import Point, make_panoramic, match_camera, set_resolution
 from ..scene.render import render_passes, use_draft_quality
 from .exteriors import landscape, street
@@ -26,7 +26,6 @@ from .stage import Assets, Layout, Stage
 
 PANORAMA_HEIGHT = 256
 VIEWS_PER_SCENE = 7
-VIEW_PIXELS = 224 * 224
 SCENES = [
     (room, "living room"),
     (street, "street"),
@@ -79,7 +78,7 @@ def _photograph(stage: Stage, layout: Layout, name: str, out: Path) -> None:
     standpoints = sorted(layout.standpoints, key=lambda point: -min(_elbow_room(point), 0.9))
     panorama_path = Path("panoramas", layout.label, f"{name}.exr")
     for index, position in enumerate(standpoints[:VIEWS_PER_SCENE]):
-        camera = random_frame(stage.random, VIEW_PIXELS)
+        camera = random_frame(stage.random, BACKBONE_PIXELS)
         if layout.still_lifes and index > 4:
             camera, position = _close_up(stage, layout, camera)
         elif stage.chance(0.8 if layout.indoors else 0.4):  # people aim across open space

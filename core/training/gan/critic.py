@@ -41,7 +41,7 @@ class _Residual(nn.Module):
 
 
 class Perception(nn.Module):
-    """Frozen features of sRGB pictures, each level scaled to a similar size."""
+    """Frozen features of sRGB pictures, at the levels of `FEATURE_SIZES`."""
 
     def __init__(self) -> None:
         super().__init__()

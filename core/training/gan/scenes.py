@@ -11,7 +11,7 @@ from ... import sphere
 from ...camera import Camera
 from ...colour import Array, auto_exposure, to_srgb
 from ...errors import PanoError
-from ...files import atomic
+from ...files import write_halves
 from ...gan.guide import GuideSpace
 from ...gan.unfold import key_cue
 from ...lighting.key import split_key, total_light
@@ -45,11 +45,6 @@ def _without_key(panorama: Array, is_hdr: bool) -> tuple[Array, Array]:
     )
 
 
-def _save(path: Path, array: Array) -> None:
-    with atomic(path) as draft:
-        np.save(draft, array.astype(np.float16))
-
-
 def prepare(entries: list[Entry], height: int, cache: Path) -> list[Scene]:
     def cached(entry: Entry, what: str) -> Path:
         return cache / f"{entry.fingerprint(height)}.{what}.npy"
@@ -61,9 +56,9 @@ def prepare(entries: list[Entry], height: int, cache: Path) -> list[Scene]:
         views = [camera.view(panorama) for camera in cameras]
         tokens, _ = describe([to_srgb(view * exposure(view, entry.is_hdr)) for view in views])
         pixels, key = _without_key(sphere.resize(panorama, height), entry.is_hdr)
-        _save(cached(entry, "pixels"), pixels)
-        _save(cached(entry, "key"), key)
-        _save(cached(entry, "tokens"), tokens.numpy())
+        write_halves(cached(entry, "pixels"), pixels)
+        write_halves(cached(entry, "key"), key)
+        write_halves(cached(entry, "tokens"), tokens.numpy())
     scenes = [
         Scene(
             entry,
