@@ -14,7 +14,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from .. import sphere
-from .layers import Conv, Dense, StyledConv, activate, downsample, upsample
+from ..ops import activate, downsample, upsample
+from .layers import Conv, Dense, StyledConv, leaky
 
 BASE_HEIGHT, BASE_WIDTH = 4, 8
 
@@ -75,7 +76,7 @@ class Encoder(nn.Module):
         for second, first in zip(self.second, self.first[1:], strict=True):
             skips.append(activate(first(activate(second(downsample(skips[-1]))))))
         ahead_and_around = torch.cat([skips[-1][..., 3:5].mean(3), skips[-1].mean(3)], 1)
-        return activate(self.code(ahead_and_around.flatten(1))), skips[::-1]
+        return leaky(self.code(ahead_and_around.flatten(1))), skips[::-1]
 
 
 class Block(nn.Module):
@@ -91,9 +92,10 @@ class Block(nn.Module):
     def forward(
         self, below: Canvas, skip: Tensor, octave: Tensor, style: Tensor, noise: Tensor
     ) -> Canvas:
-        injected = self.skip(_join(skip, noise.to(skip.dtype)))
-        x = activate(injected + upsample(self.first(below.features, style)))
-        x = activate(self.second(x, style))
+        weights = self.skip.weight * self.skip.gain  # its last input is the noise
+        x = functional.conv2d(skip, weights[:, :-1], self.skip.bias)
+        x = x + upsample(self.first(below.features, style, activated=False))
+        x = self.second(activate(x, noise=(noise, weights[:, -1].flatten())), style)
         painted = self.paint(x).float()
         gate = torch.sigmoid(4 * painted[:, 3:])
         return Canvas(x, upsample(below.picture) + painted[:, :3] + gate * octave, gate)
@@ -139,10 +141,10 @@ class Generator(nn.Module):
 
     def _co_modulation(self, code: Tensor, guide: Tensor, latent: Tensor) -> Tensor:
         for layer in self.mapper:
-            latent = activate(layer(latent))
+            latent = leaky(layer(latent))
         parts = [functional.dropout(code, 0.3, self.training), latent]
         if self.guide is not None:
-            parts.append(activate(self.guide(guide)))
+            parts.append(leaky(self.guide(guide)))
         return self.style(torch.cat(parts, 1)) / 2
 
     def layout(
@@ -153,9 +155,9 @@ class Generator(nn.Module):
         shared, local = latent.chunk(2, 1)
         style = self._co_modulation(code, guide, shared)
         # Columns differ only by their noise, where a learned constant would fix one layout.
-        columns = activate(self.column(local.unflatten(1, (BASE_WIDTH, -1))) + style[:, None])
+        columns = leaky(self.column(local.unflatten(1, (BASE_WIDTH, -1))) + style[:, None])
         x = self.start(columns).unflatten(2, (BASE_HEIGHT, -1)).permute(0, 3, 2, 1)
-        x = activate(self.start_conv(self.start_skip(skips[0]) + x, style))
+        x = self.start_conv(self.start_skip(skips[0]) + x, style)
         base = hint[:, :3].mean((2, 3), keepdim=True) + self.start_paint(x).float()
         canvas = Canvas(x, base, torch.zeros_like(base[:, :1]))
         levels = _pyramid(hint, len(self.blocks))
@@ -171,6 +173,19 @@ class Generator(nn.Module):
             canvas = block(canvas, skip, octave, style, _noise_at(noise, octave))
         return canvas
 
+    def shrink(self, x: Tensor) -> Tensor:
+        """From the output's size to the layout's."""
+        for _ in self.detail_blocks:
+            x = downsample(x)
+        return x
+
+    def paint(
+        self, hint: Tensor, key: Tensor, guide: Tensor, latent: Tensor, noise: Tensor
+    ) -> tuple[Canvas, Tensor]:
+        """The finished canvas, and the style."""
+        canvas, style = self.layout(self.shrink(hint), key, guide, latent, noise)
+        return self.detail(canvas, style, hint, noise), style
+
     def forward(
         self, hint: Tensor, key: Tensor, guide: Tensor, latent: Tensor, noise: Tensor
     ) -> tuple[Tensor, Tensor]:
@@ -179,6 +194,5 @@ class Generator(nn.Module):
         hint (B, 4, H, 2H) is the encoded, unfolded plate and its mask; key (B, 4) is
         `unfold.key_cue`, round which the sky glows; noise is (B, 1, H, 2H).
         """
-        small = functional.avg_pool2d(hint, self.config.zoom)
-        canvas = self.detail(*self.layout(small, key, guide, latent, noise), hint, noise)
+        canvas, _ = self.paint(hint, key, guide, latent, noise)
         return canvas.picture, canvas.gate

@@ -6,43 +6,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-ACTIVATION_GAIN = math.sqrt(2)
+from .. import ops
+from ..ops.plain import LEAK
+
+ACTIVATION_GAIN = math.sqrt(2)  # what an activation loses is made up in the next weights' scale
 
 
-class _Wrap(torch.autograd.Function):
-    """Written out because autograd would add two whole tensors of zeros for the two columns."""
-
-    @staticmethod
-    def forward(_: object, x: Tensor) -> Tensor:
-        pixels = x.permute(0, 2, 3, 1)
-        return torch.cat([pixels[:, :, -1:], pixels, pixels[:, :, :1]], 2).permute(0, 3, 1, 2)
-
-    @staticmethod
-    def backward(_: object, padded: Tensor) -> Tensor:  # type: ignore[override]
-        gradient = padded[..., 1:-1].clone(memory_format=torch.channels_last)
-        gradient[..., 0] += padded[..., -1]
-        gradient[..., -1] += padded[..., 0]
-        return gradient
-
-
-def wrap(x: Tensor) -> Tensor:
-    """Add one column from the far side to each side of (B, C, H, W)."""
-    return _Wrap.apply(x)
-
-
-def upsample(x: Tensor) -> Tensor:
-    """Bilinear, by two."""
-    enlarged = functional.interpolate(wrap(x), scale_factor=2, mode="bilinear")
-    return enlarged.permute(0, 2, 3, 1)[:, :, 2:-2].permute(0, 3, 1, 2)
-
-
-def downsample(x: Tensor) -> Tensor:
-    return functional.avg_pool2d(x, 2)
-
-
-def activate(x: Tensor) -> Tensor:
-    """In place. The gain that it loses is made up in the weights' scale."""
-    return functional.leaky_relu(x, 0.2, inplace=True)
+def leaky(x: Tensor) -> Tensor:
+    """The activation, for vectors."""
+    return functional.leaky_relu(x, LEAK)
 
 
 class Dense(nn.Module):
@@ -68,9 +40,11 @@ class Conv(nn.Module):
         self.gain = ACTIVATION_GAIN * gain / math.sqrt(inputs * size * size)
         self.margin = size // 2
 
+    def convolve(self, wrapped: Tensor) -> Tensor:
+        return functional.conv2d(wrapped, self.weight * self.gain, self.bias, 1, (self.margin, 0))
+
     def forward(self, x: Tensor) -> Tensor:
-        padded = wrap(x) if self.margin else x
-        return functional.conv2d(padded, self.weight * self.gain, self.bias, 1, (self.margin, 0))
+        return self.convolve(ops.wrap(x) if self.margin else x)
 
 
 class StyledConv(nn.Module):
@@ -84,8 +58,14 @@ class StyledConv(nn.Module):
         self.affine = Dense(style_size, inputs, bias=1)
         self.conv = Conv(inputs, outputs)
 
-    def forward(self, x: Tensor, style: Tensor) -> Tensor:
+    def forward(self, x: Tensor, style: Tensor, activated: bool = True) -> Tensor:
         scale = self.affine(style)
         energy = self.conv.weight.square().sum((2, 3)) * (self.conv.gain / ACTIVATION_GAIN) ** 2
         rescale = (functional.linear(scale.square(), energy) + 1e-8).rsqrt()
-        return self.conv(x * scale[..., None, None]) * rescale[..., None, None]
+        if len(x) == 1 and not torch.compiler.is_exporting():  # then the weights are the smaller
+            gains = self.conv.gain * rescale.T.float() * scale
+            weight, bias = self.conv.weight * gains[..., None, None], self.conv.bias * rescale[0]
+            x = functional.conv2d(ops.wrap(x), weight, bias, padding=(1, 0))
+            return ops.activate(x) if activated else x
+        x = self.conv.convolve(ops.modulate(x, scale))
+        return ops.activate(x, rescale) if activated else x * rescale[..., None, None]
