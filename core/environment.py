@@ -1,71 +1,53 @@
-"""Everything that Blender needs to build the rig, and the folder that carries it there."""
+"""Everything that Blender needs to build the rig, and the folder that carries it there.
+
+It imports little, as Blender's interface waits while it does.
+"""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from .calibration.calibrate import Calibration
 from .camera import Camera
 from .colour import Array
-from .depth.mesh import Mesh
-from .files import write_exr, write_json
-from .lighting.irradiance import ground_light
 from .lighting.key import KeyLight
-from .pipeline import Shot
-from .placement import Placement, choose_placement
+from .mesh import Mesh
+
+RECORD, ARRAYS = "environment.json", "environment.npz"
+AMBIENT, GROUND_LIGHT = "ambient.exr", "ground_light.exr"
+AMBIENT_STEPS, GROUND_LIGHT_STEPS = "ambient_steps.exr", "ground_light_steps.exr"
 
 
 @dataclass(frozen=True)
 class Environment:
-    """The pictures stay on disk, where Blender can load them."""
+    """The pictures stay in the folder, where Blender can load them."""
 
-    calibration: Calibration
-    camera_height: float
+    folder: Path
+    camera: Camera
     key: KeyLight
-    placement: Placement
     mesh: Mesh
-    plate: Path
-    ambient: Path
-    ground_light: Path
-
-    @property
-    def camera(self) -> Camera:
-        return self.calibration.camera
+    light_groups: NDArray[np.int32]  # as `lighting.fixtures.light_faces` gives them
+    light_strengths: Array
+    calibration: dict[str, Any]  # the content of camera.json
+    camera_height: float
+    foot: list[float]  # of the `Placement`
+    radius: float
+    plate_id: str
+    plate: str | None  # the file's name; None if the rig holds that plate already
+    # For an animation: rising values of the blend, and the key light's relative power at each.
+    # The *_STEPS pictures hold a panorama for each, one above the other.
+    blends: list[float]
+    key_gains: list[float]
 
     @classmethod
     def load(cls, folder: Path) -> "Environment":
-        record = json.loads((folder / "environment.json").read_text(encoding="utf-8"))
-        solved, (direction, radius, irradiance) = record["calibration"], record["key"]
-        with np.load(folder / "mesh.npz") as arrays:
-            mesh = Mesh(**arrays)
-        return cls(
-            Calibration(Camera(**solved["camera"]), solved["sources"], solved["errors"]),
-            record["camera_height"],
-            KeyLight(_array(direction), radius, _array(irradiance)),
-            Placement(**record["placement"]),
-            mesh,
-            folder / record["plate"],
-            folder / "ambient.exr",
-            folder / "ground_light.exr",
-        )
-
-
-def _array(values: list[float]) -> Array:
-    return np.array(values, np.float32)
-
-
-def write_environment(shot: Shot, folder: Path) -> None:
-    key = shot.panorama.key
-    write_exr(folder / "ambient.exr", shot.panorama.ambient)
-    write_exr(folder / "ground_light.exr", ground_light(shot.panorama, shot.geometry))
-    np.savez(folder / "mesh.npz", **vars(shot.mesh))
-    record = {
-        "calibration": asdict(shot.calibration),
-        "camera_height": shot.geometry.camera_height,
-        "key": [key.direction.tolist(), key.radius_deg, key.irradiance.tolist()],
-        "placement": asdict(choose_placement(shot.geometry)),
-        "plate": shot.plate.write_copy(folder).name,
-    }
-    write_json(folder / "environment.json", record)
+        record = json.loads((folder / RECORD).read_text(encoding="utf-8"))
+        direction, radius, irradiance = record.pop("key")
+        with np.load(folder / ARRAYS) as file:
+            arrays = dict(file)
+        lights = arrays.pop("light_groups"), arrays.pop("light_strengths")
+        key = KeyLight(np.array(direction, np.float32), radius, np.array(irradiance, np.float32))
+        return cls(folder, Camera(**record.pop("camera")), key, Mesh(**arrays), *lights, **record)

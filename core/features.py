@@ -26,16 +26,16 @@ class Survey:
     key_map: Array
 
 
-def _framed(plate: Plate, pixels: int) -> Array:
+def framed(plate: Plate, pixels: int = BACKBONE_PIXELS) -> Array:
     width, height = plate.size
     return plate.srgb(frame_size(width / height, pixels))
 
 
 def describe(plate: Plate, runtime: Runtime) -> Features:
-    return Features(*runtime.run("backbone", _framed(plate, BACKBONE_PIXELS)))
+    return Features(*runtime.run("backbone", framed(plate)))
 
 
 def survey(plate: Plate, runtime: Runtime) -> Survey:
-    soft = cv2.GaussianBlur(_framed(plate, SURVEY_PIXELS), (0, 0), SURVEY_BLURS[1])
+    soft = cv2.GaussianBlur(framed(plate, SURVEY_PIXELS), (0, 0), SURVEY_BLURS[1])
     _, tokens = runtime.run("backbone", soft)
     return Survey(*runtime.run("survey", tokens, patch_places(*tokens.shape[:2])))

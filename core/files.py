@@ -1,9 +1,10 @@
 """Writing files atomically, and OpenEXR."""
 
+import hashlib
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, redirect_stdout, suppress
 from itertools import chain, count
 from pathlib import Path
 
@@ -21,13 +22,23 @@ OpenEXR.set_global_thread_count(min(os.cpu_count() or 1, 8))
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a path to write, which replaces `path` only once it is whole."""
-    path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{os.getpid()}.{path.name}")
     try:
+        path.parent.mkdir(parents=True, exist_ok=True)
         yield draft
         draft.replace(path)
+    except (OSError, RuntimeError) as error:
+        cause = getattr(error, "strerror", None) or " ".join(str(error).split())
+        raise PanoError(f"{path} could not be written: {cause}") from error
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()
+
+
+def digest(path: Path) -> str:
+    """A name for a file's content."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def unused_path(wanted: Path) -> Path:
@@ -53,9 +64,10 @@ def write_picture(path: Path, linear: Array) -> None:
         Image.fromarray(to_bytes(linear)).save(draft, quality=92)
 
 
-def write_exr(path: Path, pixels: Array) -> None:
+def write_exr(path: Path, pixels: Array, compress: bool = True) -> None:
     """Write (H, W, 3) as RGB, or (H, W) as one channel."""
-    header = {"compression": OpenEXR.ZIP_COMPRESSION, "type": OpenEXR.scanlineimage}
+    compression = OpenEXR.ZIP_COMPRESSION if compress else OpenEXR.NO_COMPRESSION
+    header = {"compression": compression, "type": OpenEXR.scanlineimage}
     channels = {"RGB" if pixels.ndim == 3 else "Y": np.ascontiguousarray(pixels)}
     with atomic(path) as draft:
         OpenEXR.File(header, channels).write(str(draft))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from .colour import Array
-from .lighting.key import KeyLight, add_key
+from .lighting.key import KeyLight, add_key, split_key
 
 
 @dataclass(frozen=True)
@@ -12,6 +12,14 @@ class Panorama:
 
     ambient: Array
     key: KeyLight
+    source: Array | None = None  # the key light's own pixels, if it was seen and not estimated
+
+    @classmethod
+    def split(cls, radiance: Array) -> "Panorama":
+        ambient, key = split_key(radiance)
+        return cls(ambient, key, radiance - ambient)
 
     def radiance(self) -> Array:
-        return add_key(self.ambient, self.key)
+        return (
+            add_key(self.ambient, self.key) if self.source is None else self.ambient + self.source
+        )

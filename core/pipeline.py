@@ -1,50 +1,37 @@
 """Plate, camera, panorama, depth, mesh. Each stage runs when it is first asked for."""
 
-from dataclasses import fields
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 
 from .calibration.calibrate import Calibration, calibrate
 from .camera import Camera
-from .colour import Array
-from .depth.estimate import Geometry, Refiner, estimate_plate, estimate_sphere, join
-from .depth.hub import HubDepth
-from .depth.mesh import Mesh, build_mesh
+from .depth.estimate import DepthModels
+from .depth.fusion import DepthSphere
+from .depth.geometry import Geometry, join
+from .depth.meshing import build_mesh
 from .depth.view import DepthView
 from .features import Features, Survey, describe, survey
-from .gan.extrapolate import Model, Wish, extrapolate
-from .lighting.estimate import estimate_key
-from .lighting.key import split_key
-from .options import DEFAULT_CAMERA_HEIGHT, Options
+from .gan.extrapolate import Wish, draw_latent, extrapolate
+from .gan.look import Look
+from .hdri import around_plate, read_panorama
+from .lighting.estimate import KeyEstimate, estimate_key
+from .mesh import Mesh
+from .options import DEFAULT_CAMERA_HEIGHT, STAGE_OPTIONS, Options
 from .panorama import Panorama
-from .plate import Plate, read_plate
+from .plate import Plate
 from .runtime import Runtime
 
-hub_depth = cache(HubDepth)
-
-
-class Look:
-    """The model and the guides that the options ask for. Building it checks them."""
-
-    def __init__(self, options: Options, runtime: Runtime) -> None:
-        self.options = options
-        self.model = Model.load(Path(options.model) if options.model else runtime.shipped)
-        for label in filter(None, (options.label, options.to_label)):
-            self.model.guides.index(label)
-        self.like = describe(read_plate(Path(options.like)), runtime) if options.like else None
-
-    def guide(self, own: Array) -> Array:
-        """Blend to the second label; without one, from the plate's own guide to the first."""
-        guides, options, first = self.model.guides, self.options, own
-        if self.like:
-            first = guides.of_picture(self.like.summary, foreign=True)
-        elif options.label:
-            first = guides.steer(own, options.label)
-        if options.to_label:
-            start, end, default = first, guides.steer(own, options.to_label), 0.5
-        else:
-            start, end, default = own, first, 1.0
-        return start + (default if options.blend is None else options.blend) * (end - start)
+CAMERA, LOOK = STAGE_OPTIONS["calibrate"], STAGE_OPTIONS["extrapolate"]
+# Each stage, and the options that it depends on.
+DEPENDENCIES = {
+    "features": (),
+    "survey": (),
+    "calibration": CAMERA,
+    "key_estimate": CAMERA,
+    "plate_view": (*CAMERA, "depth_model"),
+    "panorama": (*CAMERA, *LOOK),
+    "around": (*CAMERA, *LOOK, "depth_model"),
+}
 
 
 class Shot:
@@ -54,17 +41,16 @@ class Shot:
         self.plate, self.options, self.runtime = plate, options, runtime
 
     def edited(self, options: Options) -> "Shot":
-        """The same plate under other options, keeping the stages that they leave unchanged."""
-        changed = {
-            field.name
-            for field in fields(options)
-            if getattr(options, field.name) != getattr(self.options, field.name)
-        }
-        kept = ["features", "survey"]
-        if not changed & {"hfov", "pitch", "roll", "shift_x", "shift_y"}:
-            kept += ["calibration"] if "depth_model" in changed else ["calibration", "plate_view"]
-        shot = Shot(self.plate, options, self.runtime)
-        vars(shot).update({name: vars(self)[name] for name in kept if name in vars(self)})
+        """The same plate under other options, keeping the stages that they leave unchanged.
+
+        An option that names a file counts as changed, as the file may have.
+        """
+        old, shot = vars(self.options), Shot(self.plate, options, self.runtime)
+        changed = {name for name, value in vars(options).items() if value != old[name]}
+        changed |= options.files().keys()
+        for stage, needs in DEPENDENCIES.items():
+            if stage in vars(self) and changed.isdisjoint(needs):
+                vars(shot)[stage] = vars(self)[stage]
         return shot
 
     @cached_property
@@ -84,36 +70,50 @@ class Shot:
         return self.calibration.camera
 
     @cached_property
+    def key_estimate(self) -> KeyEstimate:
+        return estimate_key(self.plate, self.camera, self.survey)
+
+    @cached_property
     def look(self) -> Look:
         return Look(self.options, self.runtime)
 
     @cached_property
+    def wish(self) -> Wish:
+        summary, seed = self.features.summary, self.options.seed
+        own = self.look.of_picture(self.plate, summary)
+        latent = draw_latent(self.look.model.latent_size, own, seed)
+        return Wish(self.look.guide(own), latent, summary, self.key_estimate, seed)
+
+    @cached_property
     def panorama(self) -> Panorama:
-        model, estimate = self.look.model, estimate_key(self.plate, self.camera, self.survey)
-        own = model.guides.of_picture(self.features.summary)
-        wish = Wish(self.look.guide(own), own, estimate, self.options.seed)
-        made = extrapolate(self.plate, self.camera, wish, self.options.width, model, self.runtime)
-        key = estimate.beside(made)
-        if self.plate.is_linear:  # it may hold the real source, unclipped
-            ambient, seen = split_key(made)
-            if seen.power > key.power:
-                return Panorama(ambient, seen)
+        plate, options = self.plate, self.options
+        if options.hdri:
+            hdri = read_panorama(Path(options.hdri))
+            return around_plate(hdri, options.hdri_turn, plate, self.camera, options.width)
+        model = self.look.model
+        made = extrapolate(plate, self.camera, self.wish, options.width, model, self.runtime)
+        key = self.wish.key.beside(made)
+        # A linear plate may hold the real source, unclipped.
+        if plate.is_linear and (seen := Panorama.split(made)).key.power > key.power:
+            return seen
         return Panorama(made, key)
 
-    @property
-    def _refiner(self) -> Refiner | None:
-        return hub_depth(self.options.depth_model) if self.options.depth_model else None
+    @cached_property
+    def depth_models(self) -> DepthModels:
+        return DepthModels.named(self.options.depth_model, self.runtime)
 
     @cached_property
     def plate_view(self) -> DepthView:
-        tokens = self.features.tokens
-        return estimate_plate(self.plate, self.camera, tokens, self.runtime, self._refiner)
+        return self.depth_models.of_plate(self.plate, self.camera, self.features.tokens)
+
+    @cached_property
+    def around(self) -> DepthSphere:
+        return self.depth_models.of_sphere(self.panorama.ambient)
 
     @cached_property
     def geometry(self) -> Geometry:
         height = self.options.camera_height or self.plate.camera_height or DEFAULT_CAMERA_HEIGHT
-        around = estimate_sphere(self.panorama.ambient, self.runtime, self._refiner)
-        return join(self.plate_view, around, height)
+        return join(self.plate_view, self.around, height)
 
     @cached_property
     def mesh(self) -> Mesh:

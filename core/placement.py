@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from .colour import Array
-from .depth.estimate import Geometry
+from .depth.geometry import Geometry
+from .options import PROBE_SPACING
 
-ROW_HALF_WIDTH = 3.7  # in radii: room for three balls side by side
+ROW_HALF_WIDTH = PROBE_SPACING + 1.1  # in radii: room for three balls side by side
 FAVOURITE = (0.5, 0.8)  # in the frame
 APPARENT_RADII = (0.085, 0.07, 0.055, 0.04)  # of the root of the frame's area, best first
 LARGEST_RADIUS = 0.22  # camera heights

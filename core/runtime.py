@@ -39,6 +39,10 @@ def load_torch(folder: Path, name: str) -> Forward:
     return load_forward(folder, name)
 
 
+def has_network(folder: Path, name: str) -> bool:
+    return (folder / f"{name}.safetensors").exists()
+
+
 class Runtime:
     """Loads each network when it is first used, and keeps it."""
 
@@ -46,6 +50,10 @@ class Runtime:
         self.loader = loader or (load_onnx if (shipped / "backbone.onnx").exists() else load_torch)
         self.shipped = shipped
         self._loaded: dict[tuple[Path, str, int], Forward] = {}
+
+    def folder_with(self, name: str, preferred: Path | None) -> Path:
+        """A user's folder need not hold every network; the shipped ones fill its gaps."""
+        return preferred if preferred and has_network(preferred, name) else self.shipped
 
     def run(self, name: str, *inputs: Array, folder: Path | None = None) -> list[Array]:
         """Run a network on one example. Pictures are (H, W, C), going in and coming out."""

@@ -1,6 +1,14 @@
 """The buttons: each polls, calls the application and reports."""
 
-from .extrapolate import ExportFiles, ExtrapolateEnvironment
-from .rig import AddProbes, DropObject, RemoveRig
+from .extrapolate import BakeBlend, ExportFiles, ExtrapolateEnvironment
+from .rig import AddProbes, DropObject, RemoveRig, ResetKeyLight
 
-CLASSES = (ExtrapolateEnvironment, ExportFiles, AddProbes, DropObject, RemoveRig)
+CLASSES = (
+    ExtrapolateEnvironment,
+    BakeBlend,
+    ExportFiles,
+    AddProbes,
+    DropObject,
+    ResetKeyLight,
+    RemoveRig,
+)

@@ -7,13 +7,13 @@ import bpy
 from bpy.props import StringProperty
 from bpy.types import Context, Event
 
-from ..client import worker
+from ..client import POLL_SECONDS, worker
 from ..core.errors import PanoError
+from ..live import follower
+from ..scene.owned import has_rig
 
 if TYPE_CHECKING:
     from ..job import Job
-
-POLL_SECONDS = 0.05
 
 
 class WorkerOperator:
@@ -21,7 +21,7 @@ class WorkerOperator:
 
     @classmethod
     def poll(cls, _context: Context) -> bool:
-        return not worker.activity
+        return not worker.activity or follower.job is not None
 
     def start(self, context: Context) -> "Job":
         raise NotImplementedError
@@ -29,14 +29,18 @@ class WorkerOperator:
     def finish(self, context: Context) -> None:
         raise NotImplementedError
 
-    def run(self: bpy.types.Operator, context: Context, background: bool) -> set[str]:
+    def invoke(self: bpy.types.Operator, context: Context, _event: Event) -> set[str]:
+        return self.execute(context)
+
+    def execute(self: bpy.types.Operator, context: Context) -> set[str]:
         self.timer = None
+        follower.give_way()
         try:
             self.job = self.start(context)
         except (PanoError, OSError) as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
-        if not background or bpy.app.background:
+        if not self.options.is_invoke or bpy.app.background:
             return self.advance(context, wait=True)
         self.timer = context.window_manager.event_timer_add(POLL_SECONDS, window=context.window)
         context.window_manager.modal_handler_add(self)
@@ -83,21 +87,35 @@ class ExtrapolateEnvironment(WorkerOperator, bpy.types.Operator):
 
     filepath: StringProperty(name="Photo", subtype="FILE_PATH", options={"SKIP_SAVE"})
 
-    def invoke(self, context: Context, _event: Event) -> set[str]:
-        return self.run(context, background=True)
+    def start(self, context: Context) -> "Job":
+        from ..job import Job
 
-    def execute(self, context: Context) -> set[str]:
-        return self.run(context, background=False)
+        return Job(context.scene, filepath=self.filepath)
+
+    def finish(self, context: Context) -> None:
+        self.job.apply(context.view_layer.name, keep_render_settings=False)
+        if context.space_data and context.space_data.type == "VIEW_3D":
+            context.space_data.region_3d.view_perspective = "CAMERA"
+
+
+class BakeBlend(WorkerOperator, bpy.types.Operator):
+    """Make the panoramas that the blend's keyframes pass through, for rendering an animation"""
+
+    bl_idname = "pano_extrapolate.bake_blend"
+    bl_label = "Bake Blend"
+    bl_options = {"UNDO"}
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return super().poll(context) and has_rig(context.scene)
 
     def start(self, context: Context) -> "Job":
         from ..job import Job
 
-        return Job(context.scene, self.filepath)
+        return Job(context.scene, bake=True)
 
     def finish(self, context: Context) -> None:
-        self.job.build(context.view_layer.name)
-        if context.space_data and context.space_data.type == "VIEW_3D":
-            context.space_data.region_3d.view_perspective = "CAMERA"
+        self.job.apply(context.view_layer.name)
 
 
 class ExportFiles(WorkerOperator, bpy.types.Operator):
@@ -112,16 +130,13 @@ class ExportFiles(WorkerOperator, bpy.types.Operator):
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
 
-    def execute(self, context: Context) -> set[str]:
-        return self.run(context, background=self.options.is_invoke)
-
     def start(self, context: Context) -> "Job":
         from ..core.files import unused_path
         from ..job import Job
 
         name = Path(context.scene.pano_extrapolate.filepath or "environment").stem
         self.folder = unused_path(Path(bpy.path.abspath(self.directory), name))
-        return Job(context.scene, "", export_to=self.folder)
+        return Job(context.scene, "export", export_to=self.folder)
 
     def finish(self, _context: Context) -> None:
         self.report({"INFO"}, f"Exported to {self.folder}")

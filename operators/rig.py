@@ -5,7 +5,7 @@ from bpy.types import Context, Event
 from bpy_extras import view3d_utils
 
 from ..core.errors import PanoError
-from ..scene.owned import has_rig
+from ..scene.owned import has_rig, part_of
 
 
 class RigOperator:
@@ -66,6 +66,23 @@ class DropObject(RigOperator, bpy.types.Operator):
         except PanoError as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
+        return {"FINISHED"}
+
+
+class ResetKeyLight(RigOperator, bpy.types.Operator):
+    """Forget your edits to the key light, and go back to the estimate"""
+
+    bl_idname = "pano_extrapolate.reset_key_light"
+    bl_label = "Reset Key Light"
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return part_of(context.scene, "Key Light") is not None
+
+    def execute(self, context: Context) -> set[str]:
+        from ..scene.key_light import reset_key_light
+
+        reset_key_light(context.scene)
         return {"FINISHED"}
 
 

@@ -1,5 +1,5 @@
-"""The sidebar. It only draws."""
+"""The sidebar, and the lines over the photo. It only draws."""
 
-from .sidebar import CameraPanel, LightPanel, MainPanel, SurroundingsPanel
+from .sidebar import CameraPanel, CompositePanel, LightPanel, MainPanel, SurroundingsPanel
 
-CLASSES = (MainPanel, SurroundingsPanel, CameraPanel, LightPanel)
+CLASSES = (MainPanel, SurroundingsPanel, CameraPanel, LightPanel, CompositePanel)

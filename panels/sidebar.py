@@ -1,11 +1,15 @@
 """The Pano tab of the 3D Viewport's sidebar."""
 
+import textwrap
+
 import bpy
 from bpy.types import Context
 
 from ..client import worker
+from ..live import follower
 from ..scene.owned import has_rig, part_of, unsure_values
 
+LETTER_PIXELS = 8
 VALUE_NAMES = {"hfov_deg": "field of view", "pitch_deg": "pitch", "roll_deg": "roll"}
 
 
@@ -27,11 +31,14 @@ class MainPanel(Sidebar, bpy.types.Panel):
         row = layout.row()
         row.scale_y = 1.6
         if worker.activity:
-            row.progress(factor=worker.progress, text=f"{worker.activity} (Esc cancels)")
+            text = "Updating" if follower.job else f"{worker.activity} (Esc cancels)"
+            row.progress(factor=worker.progress, text=text)
         else:
             row.operator("pano_extrapolate.extrapolate_environment", icon="WORLD")
         if not has_rig(context.scene):
             return
+        for line in textwrap.wrap(follower.error, int(context.region.width / LETTER_PIXELS)):
+            layout.label(text=line)
         for name in unsure_values(context.scene):
             layout.label(text=f"Unsure of the {VALUE_NAMES[name]}", icon="ERROR")
         column = layout.column(align=True)
@@ -50,16 +57,24 @@ class SurroundingsPanel(Sidebar, bpy.types.Panel):
         layout, settings = self.layout, context.scene.pano_extrapolate
         if panorama := part_of(context.scene, "Ambient"):
             layout.template_icon(panorama.preview_ensure().icon_id, scale=6)
+        has_steering, blends = not settings.hdri, bool(settings.to_label and not settings.hdri)
+        column = layout.column()
         for name, active in {
-            "label": not settings.like,
-            "to_label": True,
-            "blend": settings.to_label,
+            "label": has_steering and not settings.like,
+            "to_label": has_steering,
+            "blend": blends,
+            "like": has_steering,
+            "seed": has_steering,
+            "hdri": True,
+            "hdri_turn": not has_steering,
+            "width": True,
         }.items():
-            row = layout.row()
-            row.active = bool(active)
+            row = column.row(align=True)
+            row.active = active
             row.prop(settings, name)
-        for name in ("like", "seed", "width"):
-            layout.prop(settings, name)
+            if name == "blend":
+                row.operator("pano_extrapolate.bake_blend", text="", icon="ACTION")
+        column.prop(settings, "live")
 
 
 class CameraPanel(Sidebar, bpy.types.Panel):
@@ -70,13 +85,12 @@ class CameraPanel(Sidebar, bpy.types.Panel):
     def draw(self, context: Context) -> None:
         settings = context.scene.pano_extrapolate
         self.layout.prop(settings, "use_scene_camera")
+        self.layout.prop(settings, "show_grid")
         column = self.layout.column(align=True)
         column.enabled = not settings.use_scene_camera
         for name in ("hfov", "pitch", "roll", "camera_height"):
             row, held = column.row(align=True), getattr(settings, f"hold_{name}")
-            value = row.row(align=True)
-            value.enabled = held
-            value.prop(settings, name)
+            row.prop(settings, name)
             row.prop(settings, f"hold_{name}", text="", icon="LOCKED" if held else "UNLOCKED")
 
 
@@ -96,3 +110,17 @@ class LightPanel(Sidebar, bpy.types.Panel):
         column.prop(lamp.data, "energy", text="Strength")
         column.prop(lamp.data, "angle", text="Softness")
         column.prop(lamp.data, "color", text="")
+        column.operator("pano_extrapolate.reset_key_light", text="Reset", icon="LOOP_BACK")
+
+
+class CompositePanel(Sidebar, bpy.types.Panel):
+    bl_idname = "PANO_PT_composite"
+    bl_parent_id = MainPanel.bl_idname
+    bl_label = "Objects and Shadows"
+
+    def draw(self, context: Context) -> None:
+        settings, column = context.scene.pano_extrapolate, self.layout.column(align=True)
+        for name in ("exposure", "warmth", "tint", "shadow_strength"):
+            column.prop(settings, name)
+        for name in ("fast_outdoor", "layers_folder"):
+            self.layout.prop(settings, name)

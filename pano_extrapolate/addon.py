@@ -1,25 +1,43 @@
 """Registration with Blender. Nothing heavy is imported until a button is pressed."""
 
+import subprocess
+from collections.abc import Sequence
 from typing import Any
 
 import bpy
 
-from . import cli, operators, panels
-from .client import worker
-from .settings import Preferences, Settings
+from . import cli, live, operators, panels
+from .client import launch_environment, worker
+from .panels import overlay
+from .preferences import Preferences, absolute, preference
+from .settings import Settings
 
 CLASSES = (Preferences, Settings, *operators.CLASSES, *panels.CLASSES)
+NEED_TORCH = ("train", "evaluate", "export")
 _register_classes, _unregister_classes = bpy.utils.register_classes_factory(CLASSES)
 _commands: list[Any] = []
+
+
+def run_command(arguments: Sequence[str]) -> int:
+    """The command line, inside Blender. What needs PyTorch runs in the preferences' Python."""
+    python = absolute(preference("python"))
+    if not (python and arguments and arguments[0] in NEED_TORCH):
+        return cli.main(arguments)
+    command = [python, "-P", "-m", "pano_extrapolate", *arguments]
+    return subprocess.call(command, env=launch_environment(python, bpy.app.online_access))
 
 
 def register() -> None:
     _register_classes()
     bpy.types.Scene.pano_extrapolate = bpy.props.PointerProperty(type=Settings)
-    _commands.append(bpy.utils.register_cli_command("pano_extrapolate", cli.main))
+    _commands.append(bpy.utils.register_cli_command("pano_extrapolate", run_command))
+    live.register()
+    overlay.register()
 
 
 def unregister() -> None:
+    overlay.unregister()
+    live.unregister()
     worker.stop()
     bpy.utils.unregister_cli_command(_commands.pop())
     del bpy.types.Scene.pano_extrapolate

@@ -1,18 +1,22 @@
 """The Python API: the command line's stages, as calls."""
 
-from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from .blender import require_bpy
-from .core import files
-from .core.errors import PanoError
+from .core import files, mesh_file
+from .core.colour import Array
+from .core.errors import PanoError, UsageError
+from .core.gan.inpaint import fill_mask
 from .core.options import DEFAULT_SAMPLES, Options
 from .core.pipeline import Shot
 from .core.plate import read_plate
 from .core.runtime import Runtime
 
-__all__ = ["Options", "PanoError", "Shot", "open_shot", "write"]
+__all__ = ["Options", "PanoError", "Shot", "inpaint", "open_shot", "write"]
 
 STAGE_FILES = {
     "calibrate": ("camera.json",),
@@ -41,7 +45,35 @@ def _extrapolate(shot: Shot, folder: Path) -> None:
 def _reconstruct(shot: Shot, folder: Path) -> None:
     files.write_exr(folder / "distance.exr", shot.geometry.distance)
     files.write_exr(folder / "plate_depth.exr", shot.geometry.plate_depth)
-    shot.mesh.write_ply(folder / "mesh.ply")
+    most, suffix = shot.options.max_faces, shot.options.mesh_format
+    mesh = mesh_file.simplified(shot.mesh, most) if most else shot.mesh
+    mesh_file.write_ply(folder / "mesh.ply", mesh)
+    if suffix != "ply":
+        mesh_file.write_other(folder / f"mesh.{suffix}", mesh)
+
+
+def write_stage(shot: Shot, folder: Path, stage: str, subject: str, samples: int) -> list[str]:
+    """Write one stage's files alone, and return their names."""
+    if stage == "composite":
+        require_bpy()
+        from .composite import write_composite
+
+        write_composite(shot, folder, subject, samples)
+    else:
+        writers = {
+            "calibrate": _calibrate,
+            "extrapolate": _extrapolate,
+            "reconstruct": _reconstruct,
+        }
+        writers[stage](shot, folder)
+    extra = [f"mesh.{shot.options.mesh_format}"] if stage == "reconstruct" else []
+    return [*STAGE_FILES[stage], *extra]
+
+
+def stages_up_to(stage: str) -> list[str]:
+    if stage not in STAGE_FILES:
+        raise UsageError(f"the stage {stage!r} is none of {', '.join(STAGE_FILES)}")
+    return list(STAGE_FILES)[: list(STAGE_FILES).index(stage) + 1]
 
 
 def write(
@@ -55,18 +87,17 @@ def write(
 
     `subject` is what a composite shows: "probes", "none", or the path of a model.
     """
+    for each in stages_up_to(stage):
+        write_stage(shot, Path(folder), each, subject, samples)
 
-    def composite(shot: Shot, folder: Path) -> None:
-        require_bpy()
-        from .composite import write_composite
 
-        write_composite(shot, folder, subject, samples)
-
-    writers: list[Callable[[Shot, Path], None]] = [
-        _calibrate,
-        _extrapolate,
-        _reconstruct,
-        composite,
-    ]
-    for writer in writers[: list(STAGE_FILES).index(stage) + 1]:
-        writer(shot, Path(folder))
+def inpaint(
+    picture: str | PathLike[str],
+    mask: str | PathLike[str],
+    guide: ArrayLike,
+    model: str | PathLike[str],
+    seed: int = 0,
+) -> Array:
+    """Fill in where the mask is black, with a model trained on masked pictures. Linear light."""
+    plates = read_plate(Path(picture)), read_plate(Path(mask))
+    return fill_mask(*plates, np.asarray(guide, np.float32), seed, Path(model), runtime)

@@ -3,7 +3,15 @@
 from argparse import ArgumentParser, ArgumentTypeError
 from pathlib import Path
 
-from .core.options import DEFAULT_CAMERA_HEIGHT, DEFAULT_SAMPLES, Options
+from .core.options import (
+    DEFAULT_CAMERA_HEIGHT,
+    DEFAULT_SAMPLES,
+    MESH_FORMATS,
+    PRESET_NAMES,
+    TRAINING_MINUTES,
+    Options,
+)
+from .scene.importers import MODEL_SUFFIXES
 
 STAGES = {
     "calibrate": "find the camera: camera.json",
@@ -11,8 +19,6 @@ STAGES = {
     "reconstruct": "also build the set: distance.exr, plate_depth.exr, mesh.ply",
     "composite": "also render objects into the photo: scene.blend, composite.png",
 }
-NETWORKS = ("generator", "survey", "plate_depth", "view_depth")
-MODEL_SUFFIXES = (".blend", ".glb", ".gltf", ".fbx", ".obj", ".ply", ".stl")
 
 
 def _positive(text: str) -> int:
@@ -55,6 +61,8 @@ def _extrapolate(parser: ArgumentParser) -> None:
     add("--like", metavar="PHOTO", help="steer the surroundings to a reference photo")
     add("--seed", type=int, default=Options.seed, metavar="N", help="pick a variation (0)")
     add("--width", type=int, default=Options.width, metavar="PX", help="up to 8192 (2048)")
+    add("--hdri", metavar="FILE", help="use your own 2:1 panorama, in place of an invented one")
+    add("--hdri-turn", type=float, default=0.0, metavar="DEGREES", help="turn it to the right (0)")
     _add_model(parser)
 
 
@@ -62,7 +70,11 @@ def _reconstruct(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("depth").add_argument
     height_help = f"above the ground or the table ({DEFAULT_CAMERA_HEIGHT})"
     add("--camera-height", type=float, metavar="METRES", help=height_help)
-    add("--depth-model", metavar="NAME_OR_FOLDER", help="any transformers depth model")
+    add("--depth-model", metavar="NAME_OR_FOLDER", help="from `train`, or any transformers one")
+    add("--max-faces", type=int, metavar="N", help="simplify the mesh (needs the open3d extra)")
+    add(
+        "--mesh-format", choices=MESH_FORMATS, default="ply", help="also write mesh.glb or mesh.obj"
+    )
 
 
 def _composite(parser: ArgumentParser) -> None:
@@ -77,12 +89,27 @@ def _train(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("panoramas", nargs="*", type=Path, metavar="PANORAMAS", help="folders of panoramas")
     _add_output(parser, "the model's folder; run again to resume")
-    add("--network", choices=NETWORKS, default="generator", help="what to train (generator)")
-    add("--minutes", type=float, default=60, help="training time in all, over any resumes (60)")
     add(
-        "--scenes", type=Path, metavar="FOLDER", help="what `synthesise` made; for depth and survey"
+        "--network", choices=TRAINING_MINUTES, default="generator", help="what to train (generator)"
     )
+    add("--minutes", type=float, help="training time in all, over any resumes (60; ambient 0.2)")
+    scenes_help = "RGB-D pairs, or what `synthesise` made; for depth and survey; may be repeated"
+    add("--scenes", type=Path, action="append", default=[], metavar="FOLDER", help=scenes_help)
     add("--from-scratch", action="store_true", help="do not start from the shipped weights")
+    add("--preset", choices=PRESET_NAMES, help="the generator's size and losses (small-data)")
+    add("--guide", metavar="dinov2|resnet18|none|FOLDER", help="FOLDER has a Places365 ResNet-18")
+    add("--batch-size", type=_positive, metavar="N", help="for each process")
+
+
+def _evaluate(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("panoramas", nargs="+", type=Path, metavar="PANORAMAS", help="folders to test on")
+    _add_output(parser, "for index.html and its pictures")
+    training_help = "what the model was trained on (the train rows of PANORAMAS' manifest.csv)"
+    add("--training", type=Path, action="append", default=[], metavar="FOLDER", help=training_help)
+    _add_model(parser)
+    add("--unguided", metavar="FOLDER", help="a model trained with `--guide none`, to compare with")
+    add("--headings", type=_positive, default=2, metavar="N", help="plates from each panorama (2)")
 
 
 def _synthesise(parser: ArgumentParser) -> None:
@@ -93,6 +120,7 @@ def _synthesise(parser: ArgumentParser) -> None:
     add("--skies", type=Path, required=True, metavar="FOLDER", help="of .exr skies with no land")
     add("--count", type=_positive, default=100, metavar="N", help="scenes to render (100)")
     add("--seed", type=int, default=0, metavar="N", help="the first scene's seed (0)")
+    add("--views", type=_positive, default=7, metavar="N", help="photos of each scene, at most (7)")
 
 
 def build_parser() -> ArgumentParser:
@@ -110,7 +138,12 @@ def build_parser() -> ArgumentParser:
             add_options(stage)
     _add_model(command("labels", "list the model's scene labels"))
     _train(command("train", "train or fine-tune a network"))
+    _evaluate(command("evaluate", "measure a panorama model, into an HTML report"))
     _synthesise(command("synthesise", "render synthetic scenes with exact depth, to train on"))
-    export = command("export", "add to a model's folder the files that the extension loads")
-    export.add_argument("model", type=Path, metavar="MODEL", help="a folder that `train` made")
+    export = command("export", "make a model's folder one that the extension can load")
+    export.add_argument(
+        "model", metavar="MODEL", help="from `train`, or a transformers depth model"
+    )
+    output_help = "the new folder (MODEL itself, or the last part of a hub name)"
+    export.add_argument("-o", "--output", type=Path, metavar="DIR", help=output_help)
     return parser

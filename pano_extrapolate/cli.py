@@ -10,7 +10,7 @@ from pathlib import Path
 from .arguments import STAGES, build_parser
 from .blender import quiet, require_bpy
 from .core.errors import PanoError, UsageError
-from .core.options import DEFAULT_SAMPLES, Options
+from .core.options import DEFAULT_SAMPLES, TRAINING_MINUTES, Options
 
 
 def _report(message: str) -> None:
@@ -23,28 +23,17 @@ def _run_stage(args: Namespace) -> int:
     subject, samples = given.get("object", "none"), given.get("samples", DEFAULT_SAMPLES)
     if args.command == "composite":
         require_bpy()
-    from . import api, batch
-    from .core.pipeline import Look, hub_depth
+    from . import batch
 
     folders = batch.assign_folders(batch.find_plates(args.plates), args.output)
-    others = [Path(name) for name in (options.like, subject) if name]
-    batch.check_inputs_are_safe([*folders, *others], folders.values())
-    try:
-        look = Look(options, api.runtime)
-        if options.depth_model:
-            hub_depth(options.depth_model)
-    except PanoError as error:
-        raise UsageError(str(error)) from error
-
-    def job(plate: Path, folder: Path) -> None:
-        shot = api.open_shot(plate, options)
-        shot.look = look
-        api.write(shot, folder, args.command, subject, samples)
-
-    failed = batch.run_batch(folders, job, _report)
+    inputs = [*folders, *options.files().values(), Path(subject)]
+    batch.check_inputs_are_safe(inputs, folders.values())
+    outcomes = batch.Batch(options, args.command, subject, samples).run(folders, _report)
+    done, kept, failed = (outcomes[name] for name in ("done", "up to date", "failed"))
     if len(folders) > 1 or not failed:
         where = args.output if len(folders) > 1 else next(iter(folders.values()))
-        _report(f"{len(folders) - failed} done, {failed} failed; results are in {where}")
+        already = f" ({kept} already)" if kept else ""
+        _report(f"{done + kept} done{already}, {failed} failed; results are in {where}")
     return 1 if failed else 0
 
 
@@ -58,11 +47,21 @@ def _labels(args: Namespace) -> int:
 
 
 def _train(args: Namespace) -> int:
-    from .core.training.jobs import Job, run_job
+    from .core.training.job import Job
+    from .core.training.recipes import run_job
 
-    run_job(
-        Job(args.network, args.panoramas, args.scenes, args.output, args.minutes, args.from_scratch)
-    )
+    minutes = TRAINING_MINUTES[args.network] if args.minutes is None else args.minutes
+    choices = args.from_scratch, args.preset, args.guide, args.batch_size
+    run_job(Job(args.network, args.panoramas, args.scenes, args.output, minutes, *choices))
+    return 0
+
+
+def _evaluate(args: Namespace) -> int:
+    from .core.evaluation.report import write_report
+    from .core.evaluation.study import Study
+
+    study = Study(args.panoramas, args.training, args.model, args.unguided, args.headings)
+    _report(f"the report is {write_report(study, args.output)}")
     return 0
 
 
@@ -74,14 +73,14 @@ def _synthesise(args: Namespace) -> int:
 
     with quiet():
         seeds = trange(args.seed, args.seed + args.count, unit="scene")
-        shoot(seeds, args.furniture, args.textures, args.skies, args.output)
+        shoot(seeds, args.furniture, args.textures, args.skies, args.output, args.views)
     return 0
 
 
 def _export(args: Namespace) -> int:
-    from .core.networks.export import export_folder
+    from .core.networks.export import export_model
 
-    export_folder(args.model)
+    _report(f"the extension can now load {export_model(args.model, args.output)}")
     return 0
 
 
@@ -89,6 +88,7 @@ COMMANDS = {
     **dict.fromkeys(STAGES, _run_stage),
     "labels": _labels,
     "train": _train,
+    "evaluate": _evaluate,
     "synthesise": _synthesise,
     "export": _export,
 }

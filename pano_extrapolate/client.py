@@ -6,25 +6,27 @@ import subprocess
 import sys
 import tempfile
 from contextlib import suppress
-from dataclasses import asdict
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Thread
-from typing import Any
 
 from .core.errors import PanoError
-from .core.options import Options
+from .request import Request
 
 IMPORT_ROOT = Path(__file__).resolve().parent.parent
+POLL_SECONDS = 0.02
+
+
+def launch_environment(python: str | None, online: bool) -> dict[str, str]:
+    """For a process that runs this package: in another Python, or in Blender's own."""
+    paths = [str(IMPORT_ROOT), *([] if python else sys.path)]  # ours holds the bundled wheels
+    offline = {} if online else {"HF_HUB_OFFLINE": "1"}
+    return os.environ | {"PYTHONPATH": os.pathsep.join(paths)} | offline
 
 
 class _Process:
     def __init__(self, python: str | None, online: bool) -> None:
         self.launch = python, online
-        paths = [str(IMPORT_ROOT), *([] if python else sys.path)]  # ours holds the bundled wheels
-        environment = os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
-        if not online:
-            environment["HF_HUB_OFFLINE"] = "1"
         flags = ["--torch"] if python else []
         self.log = tempfile.TemporaryFile()  # noqa: SIM115 - closed by `kill`
         self.child = subprocess.Popen(
@@ -32,7 +34,7 @@ class _Process:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self.log,
-            env=environment,
+            env=launch_environment(python, online),
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
         self.replies: SimpleQueue[bytes] = SimpleQueue()
@@ -45,10 +47,10 @@ class _Process:
                 self.replies.put(line)
         self.replies.put(b"")
 
-    def send(self, request: dict[str, Any]) -> None:
+    def send(self, request: Request) -> None:
         assert self.child.stdin
         with suppress(OSError):  # if it has died, `last_words` will say why
-            os.write(self.child.stdin.fileno(), json.dumps(request).encode() + b"\n")
+            os.write(self.child.stdin.fileno(), request.to_line())
 
     def last_words(self) -> str:
         status = self.child.wait()
@@ -71,22 +73,13 @@ class Worker:
         self.process: _Process | None = None
         self.progress, self.activity = 0.0, ""
 
-    def start(
-        self,
-        plate: Path,
-        options: Options,
-        folder: Path,
-        export: bool,
-        python: str | None,
-        online: bool,
-    ) -> None:
+    def start(self, request: Request, python: str | None, online: bool) -> None:
         running = self.process
         if not running or running.launch != (python, online) or running.child.poll() is not None:
             self.stop()
             self.process = running = _Process(python, online)
         self.progress, self.activity = 0.0, "Reading the photo"
-        paths = {"plate": str(plate), "folder": str(folder)}
-        running.send({**paths, "options": asdict(options), "export": export})
+        running.send(request)
 
     def finished(self, wait: bool) -> bool:
         """Take in the worker's news. Raises `PanoError` if the job failed."""

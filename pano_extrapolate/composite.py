@@ -7,9 +7,10 @@ import bpy
 from mathutils import Matrix
 
 from .blender import quiet
-from .core.environment import Environment, write_environment
+from .core.environment import Environment
 from .core.errors import PanoError
 from .core.files import atomic, unused_path
+from .core.handover import write_environment
 from .core.pipeline import Shot
 from .scene.objects import add_model, add_probes
 from .scene.quick_render import render_composite

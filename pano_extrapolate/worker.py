@@ -1,10 +1,9 @@
 """The process that runs the networks for Blender, and keeps them loaded between clicks.
 
-It reads one JSON request a line and answers with progress lines, then `done` or `error`. It ends
+It reads one `Request` a line and answers with progress lines, then `done` or `error`. It ends
 when its input closes, so it cannot outlive Blender.
 """
 
-import hashlib
 import json
 import os
 import sys
@@ -13,10 +12,12 @@ from pathlib import Path
 from typing import Any
 
 from . import api
-from .core.environment import write_environment
 from .core.errors import PanoError
+from .core.files import digest
+from .core.handover import blend_steps, write_environment, write_preview
 from .core.options import Options
 from .core.runtime import load_torch
+from .request import Request
 
 STAGES = {
     "calibration": "Finding the camera",
@@ -27,26 +28,41 @@ STAGES = {
 
 class Server:
     def __init__(self) -> None:
-        self.last: tuple[bytes, api.Shot] | None = None
+        self.last: tuple[str, api.Shot] | None = None
 
-    def _shot(self, plate: Path, options: Options) -> api.Shot:
-        """The last shot, edited, if the picture is still the same."""
-        with plate.open("rb") as file:
-            content = hashlib.file_digest(file, "sha256").digest()
-        if self.last and self.last[0] == content:
-            self.last = content, self.last[1].edited(options)
+    def _open(self, plate: Path, options: Options) -> tuple[str, api.Shot]:
+        """The plate's identity; and the last shot, edited, if the picture is still the same."""
+        plate_id = digest(plate)
+        if self.last and self.last[0] == plate_id:
+            self.last = plate_id, self.last[1].edited(options)
         else:
-            self.last = content, api.open_shot(plate, options)
-        return self.last[1]
+            self.last = plate_id, api.open_shot(plate, options)
+        return self.last
 
-    def answer(self, request: dict[str, Any]) -> Iterator[dict[str, Any]]:
-        folder = Path(request["folder"])
+    def _work(self, request: Request) -> Iterator[str]:
+        """Yields what it is about to do."""
+        plate_id, shot = self._open(Path(request.plate), request.options)
+        folder, steps = Path(request.folder), {}
+        if request.task == "preview":
+            assert shot.key_estimate and shot.features  # made here, they serve the next preview
+            write_preview(shot, folder)
+            return
+        for stage, activity in STAGES.items():
+            yield activity
+            getattr(shot, stage)
+        for blend, step in zip(request.blends, blend_steps(shot, request.blends), strict=True):
+            steps[blend] = step
+            yield "Baking the blend"
+        if request.task == "export":
+            api.write(shot, folder)
+        else:
+            write_environment(shot, folder, plate_id, plate_id != request.rig_plate_id, steps)
+
+    def answer(self, request: Request) -> Iterator[dict[str, Any]]:
+        parts = len(STAGES) + len(request.blends) + 2
         try:
-            shot = self._shot(Path(request["plate"]), Options(**request["options"]))
-            for index, (stage, activity) in enumerate(STAGES.items(), 1):
-                yield {"progress": index / (len(STAGES) + 2), "activity": activity}
-                getattr(shot, stage)
-            (api.write if request["export"] else write_environment)(shot, folder)
+            for done, activity in enumerate(self._work(request), 1):
+                yield {"progress": done / parts, "activity": activity}
         except (PanoError, OSError, MemoryError) as error:
             yield {"error": str(error) or "out of memory"}
         else:
@@ -59,7 +75,7 @@ def main() -> None:
     if "--torch" in sys.argv:
         api.runtime.loader = load_torch
     for line in sys.stdin:
-        for reply in server.answer(json.loads(line)):
+        for reply in server.answer(Request.from_line(line)):
             print(json.dumps(reply), file=replies, flush=True)
 
 

@@ -1,19 +1,20 @@
-"""Time the pipeline through each interface, beside a stock SegFormer measured in the same run."""
+"""Time each interface, beside baselines measured in the same run, and print one table."""
 
-import statistics
+import json
+import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Iterator
 from functools import partial
-from itertools import count
 from pathlib import Path
 
-import bpy
+import build_extension
 import torch
-from build_extension import export_models
+from bench_generator import generator_rows
+from bench_tools import peak_gibibytes, warm_seconds
 from demo_plate import DEMO_CAMERA, bundled_view
 from pano_extrapolate.core.colour import to_bytes
 from pano_extrapolate.core.plate import read_plate
@@ -21,18 +22,9 @@ from pano_extrapolate.core.runtime import Runtime, load_onnx, load_torch
 from PIL import Image
 from transformers import SegformerConfig, SegformerForSemanticSegmentation
 
-from pano_extrapolate import addon, api
+from pano_extrapolate import api
 
-REPEATS = 3
-
-
-def warm_seconds(work: Callable[[], object]) -> float:
-    times = []
-    for _ in range(1 + REPEATS):
-        began = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - began)
-    return statistics.median(times[1:])
+Row = tuple[str, str, str, str]  # the work, what it took, the baseline, and their ratio
 
 
 def stock_segformer() -> float:
@@ -49,46 +41,79 @@ def make_plate(folder: Path, megapixels: int) -> Path:
     return path
 
 
+def timed(work: str, ours: float, baseline: float, against: str = "stock SegFormer") -> Row:
+    return work, f"{ours:.3g} s", f"{against}, {baseline:.3g} s", f"{ours / baseline:.2f}"
+
+
+def memory(work: str, gibibytes: float) -> Row:
+    return f"Peak memory: {work}", f"{gibibytes:.2f} GiB", "", ""
+
+
 def reconstruct(plate: Path, runtime: Runtime) -> None:
     api.write(api.Shot(read_plate(plate), api.Options(), runtime), plate.with_suffix(""))
 
 
-def relabel(shot: api.Shot) -> object:
-    return shot.edited(replace(shot.options, label="forest", width=512)).panorama
+def api_rows(plate: Path, models: Path, stock: float) -> Iterator[Row]:
+    large = make_plate(plate.parent, 48)
+    for name, runtime in (("PyTorch", Runtime(load_torch)), ("ONNX", Runtime(load_onnx, models))):
+        times = [warm_seconds(partial(reconstruct, each, runtime)) for each in (plate, large)]
+        yield timed(f"API, {name}: warm reconstruct", times[0], stock)
+        yield timed(f"API, {name}: 48 MP", times[1], times[0], "8 MP")
 
 
-def measure(folder: Path) -> dict[str, float]:
-    small, large, rows = make_plate(folder, 8), make_plate(folder, 48), {}
-    export_models(folder / "onnx")
-    runtimes = {"PyTorch": Runtime(load_torch), "ONNX": Runtime(load_onnx, folder / "onnx")}
-    for name, runtime in runtimes.items():
-        for plate in (small, large):
-            work = partial(reconstruct, plate, runtime)
-            rows[f"API, {name}: warm reconstruct, {plate.stem} MP"] = warm_seconds(work)
-        shot = api.Shot(read_plate(small), api.Options(), runtime)
-        assert shot.panorama
-        rows[f"API, {name}: a new label, 512 px"] = warm_seconds(partial(relabel, shot))
+def run_batch(plate: Path, size: int) -> tuple[float, float]:
+    """The command's seconds and peak memory."""
+    with tempfile.TemporaryDirectory() as folder:
+        plates = [shutil.copy(plate, f"{folder}/{index}.jpg") for index in range(size)]
+        command = [sys.executable, "-m", "pano_extrapolate", "reconstruct", *plates, "-o", folder]
+        began, peak = time.perf_counter(), 0.0
+        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as child:
+            while child.poll() is None:
+                peak = max(peak, peak_gibibytes(child.pid))
+                time.sleep(0.05)
+        if child.returncode:
+            raise subprocess.CalledProcessError(child.returncode, command)
+        return time.perf_counter() - began, peak
 
-    command = [sys.executable, "-m", "pano_extrapolate", "reconstruct", small, "-o", folder]
-    run = partial(subprocess.run, list(map(str, command)), check=True, capture_output=True)
-    rows["Command, PyTorch: cold reconstruct, 8 MP"] = warm_seconds(run)
 
-    seeds = count()
+def command_rows(plate: Path, stock: float) -> Iterator[Row]:
+    results = {size: run_batch(plate, size) for size in (1, 10, 100)}
+    yield timed("Command, PyTorch: cold reconstruct", results[1][0], stock)
+    yield timed("Command, PyTorch: a batch of 100", results[100][0], results[10][0], "10")
+    for size, (_, peak) in results.items():
+        yield memory(f"command, PyTorch, a batch of {size}", peak)
 
-    def press() -> None:
-        bpy.context.scene.pano_extrapolate.seed = next(seeds)
-        bpy.ops.pano_extrapolate.extrapolate_environment(filepath=str(small))
 
-    addon.register()
-    rows["Button, PyTorch: a new seed, 8 MP"] = warm_seconds(press)
-    addon.unregister()
-    return rows
+def blender_rows(plate: Path, stock: float, *archive: Path) -> Iterator[Row]:
+    name = "zip" if archive else "PyTorch"
+    script = Path(__file__).with_name("bench_blender.py")
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, *map(str, (script, plate, folder, *archive))]
+        said = subprocess.check_output(command, env=os.environ | {"BLENDER_USER_RESOURCES": folder})
+    results = json.loads(said.splitlines()[-1])
+    for work in ("first press", "a new seed", "slider step"):
+        yield timed(f"Button, {name}: {work}", results[work], stock)
+    if archive:
+        yield timed("Command, zip: cold reconstruct", results["command"], stock)
+        yield "Registration, zip", f"{results['registration']:.2g} s", "", ""
+    yield memory(f"worker, {name}", results["memory"])
+
+
+def rows(folder: Path) -> Iterator[Row]:
+    models, python = folder / "models", "{}.{}".format(*sys.version_info)
+    build_extension.export_models(models)
+    archive = build_extension.build(
+        build_extension.HOSTS[sys.platform], python, models, folder, folder
+    )
+    plate, stock = make_plate(folder, 8), stock_segformer()
+    yield from api_rows(plate, models, stock)
+    yield from blender_rows(plate, stock)
+    yield from blender_rows(plate, stock, archive)
+    yield from command_rows(plate, stock)
+    yield from (timed(*row, against="textbook") for row in generator_rows(folder))
 
 
 if __name__ == "__main__":
-    baseline = stock_segformer()
     with tempfile.TemporaryDirectory() as scratch:
-        results = {"Stock SegFormer-B0, 12 views": baseline, **measure(Path(scratch))}
-    print("| Work | Seconds | Of the baseline |\n|---|---|---|")
-    for label, seconds in results.items():
-        print(f"| {label} | {seconds:.2f} | {seconds / baseline:.2f}x |")
+        table = [("Work", "Ours", "Baseline", "Ratio"), ("---",) * 4, *rows(Path(scratch))]
+    print("\n".join(f"| {' | '.join(row)} |" for row in table))

@@ -14,6 +14,7 @@ from pathlib import Path
 from pano_extrapolate.core.model_file import SHIPPED
 from pano_extrapolate.core.networks.export import export_network
 from pano_extrapolate.core.networks.loading import NETWORKS
+from pano_extrapolate.core.runtime import has_network
 
 ROOT = Path(__file__).resolve().parent.parent
 SOURCES = ("__init__.py", "LICENSE", "pano_extrapolate", "core", "operators", "panels")
@@ -38,7 +39,7 @@ PYTHONS = {
 def export_models(target: Path) -> None:
     """The shipped models, for both runtimes."""
     shutil.copytree(SHIPPED, target, dirs_exist_ok=True)
-    for name in ("backbone", *NETWORKS):
+    for name in ("backbone", *(name for name in NETWORKS if has_network(SHIPPED, name))):
         export_network(SHIPPED, name, target)
 
 

@@ -11,6 +11,9 @@ ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT / "scripts"))
 _resources = tempfile.TemporaryDirectory()
 os.environ["BLENDER_USER_RESOURCES"] = _resources.name
+os.environ.setdefault("TRITON_INTERPRET", "0" if Path("/dev/nvidiactl").exists() else "1")
+
+import bpy  # noqa: E402 - it reads its folder as it loads, and brings bmesh and mathutils
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -55,3 +58,39 @@ def exported_models(tmp_path_factory):
     folder = tmp_path_factory.mktemp("exported")
     export_models(folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def library(tmp_path_factory):
+    """Two labelled panoramas, and a picture that is none."""
+    import numpy as np
+    from demo_plate import bundled_panorama
+    from pano_extrapolate.core.files import write_exr, write_picture
+
+    folder = tmp_path_factory.mktemp("library")
+    write_exr(folder / "deep_woods/a.exr", bundled_panorama("forest"))
+    write_picture(folder / "town/b.jpg", bundled_panorama("city"))
+    write_picture(folder / "town/square.jpg", np.zeros((8, 8, 3), np.float32))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def _add_on(shot):
+    from pano_extrapolate import addon
+
+    assert shot.features  # fetches the backbone, which the offline worker cannot
+    addon.register()
+    yield
+    addon.unregister()
+
+
+@pytest.fixture
+def scene(_add_on):
+    """Blender's default scene, with its cube out of sight, and the add-on registered."""
+    bpy.ops.wm.read_homefile(use_factory_startup=True)
+    bpy.data.objects["Cube"].hide_render = True
+    bpy.data.batch_remove([each for each in bpy.data.materials if each.is_grease_pencil])
+    bpy.context.scene.pano_extrapolate.width = "1024"
+    bpy.context.scene.cycles.samples = 4
+    bpy.context.scene.cycles.denoising_quality = "FAST"
+    return bpy.context.scene

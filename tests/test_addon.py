@@ -1,11 +1,15 @@
+import os
 import shutil
+import subprocess
+import sys
 from dataclasses import replace
+from pathlib import Path
 
 import bpy
 import numpy as np
 import pytest
 from bpy_extras.object_utils import world_to_camera_view
-from helpers import cameras, codes
+from helpers import buttons, cameras, codes, press, render, snapshot
 from hypothesis import given
 from mathutils import Vector
 from pano_extrapolate.core.errors import PanoError
@@ -20,56 +24,13 @@ from pano_extrapolate.scene.inputs import image_file, with_scene_camera
 from pano_extrapolate.scene.objects import drop
 from pano_extrapolate.scene.owned import has_rig, part_of
 
-buttons = bpy.ops.pano_extrapolate
-KINDS = ("objects", "meshes", "images", "materials", "worlds", "lights", "cameras", "collections")
-
-
-@pytest.fixture(scope="module", autouse=True)
-def registered(shot):
-    assert shot.features  # fetches the backbone, which the offline worker cannot
-    addon.register()
-    yield
-    addon.unregister()
-
-
-@pytest.fixture
-def scene():
-    """Blender's default scene, with its cube moved out of sight."""
-    bpy.ops.wm.read_homefile(use_factory_startup=True)
-    bpy.data.objects["Cube"].hide_render = True
-    bpy.data.batch_remove([each for each in bpy.data.materials if each.is_grease_pencil])
-    bpy.context.scene.pano_extrapolate.width = "1024"
-    bpy.context.scene.cycles.samples = 4
-    return bpy.context.scene
-
-
-def press(plate):
-    assert buttons.extrapolate_environment(filepath=str(plate)) == {"FINISHED"}
-
-
-def render(path):
-    bpy.context.scene.render.filepath = str(path)
-    bpy.ops.render.render(write_still=True)
-    return codes(path)
-
-
-def snapshot(scene):
-    view, legacy = scene.view_settings, bpy.app.version < (5, 0)
-    tree = scene.node_tree if legacy else scene.compositing_node_group
-    return (
-        {kind: sorted(getattr(bpy.data, kind).keys()) for kind in KINDS},
-        (scene.world, scene.camera, scene.render.engine, scene.render.resolution_x),
-        (view.view_transform, view.look, view.exposure, bpy.data.objects["Light"].hide_render),
-        tree and [(node.name, node.mute) for node in tree.nodes],
-    )
-
 
 def test_the_render_of_an_empty_rig_is_the_plate(scene, street, tmp_path):
     press(street)
     assert np.abs(render(tmp_path / "a.png") - codes(street)).max() <= 1
 
 
-def test_an_empty_scene_works(street, shot):
+def test_an_empty_scene_works(scene, street, shot):
     bpy.ops.wm.read_homefile(use_empty=True)
     press(street)
     assert bpy.context.scene.camera.data.angle_x == pytest.approx(
@@ -90,6 +51,7 @@ def test_a_second_press_from_edit_mode_updates_in_place(scene, street):
 
 def test_removing_the_rig_restores_the_artists_scene_after_a_reload(scene, street, tmp_path):
     scene.view_settings.look, scene.view_settings.exposure = "AgX - Punchy", 1.5
+    bpy.data.objects["Light"].hide_viewport = True
     if bpy.app.version < (5, 0):
         scene.use_nodes = True
     else:
@@ -137,12 +99,12 @@ def test_a_failure_names_its_cause_and_leaves_the_scene_alone(scene, tmp_path):
 
 
 def test_a_killed_worker_is_reported_and_a_cancelled_one_leaves_nothing(scene, street):
-    job = Job(scene, str(street))
+    job = Job(scene, filepath=str(street))
     worker.process.child.kill()
     with pytest.raises(PanoError, match="killed"):
         worker.finished(wait=True)
     job.close()
-    job = Job(scene, str(street))
+    job = Job(scene, filepath=str(street))
     child = worker.process.child
     job.close()
     assert child.poll() is not None and not job.folder.exists() and not has_rig(scene)
@@ -206,3 +168,89 @@ def test_exports_never_replace_each_other(scene, street, tmp_path):
         "street",
         "street-2",
     ]
+
+
+def test_a_rig_from_the_first_release_renders_updates_and_comes_off(scene, street, tmp_path):
+    """The file was saved by 0.1.0 from Blender's default scene, with the set's faces left out."""
+    bpy.ops.wm.open_mainfile(filepath=str(Path(__file__).parent / "data/rig_0.1.0.blend"))
+    scene = bpy.context.scene
+    assert np.abs(render(tmp_path / "old.png") - [200, 120, 60]).max() <= 1
+    assert scene.pano_extrapolate.label == "forest"
+    press(street)
+    assert np.abs(render(tmp_path / "new.png") - codes(street)).max() <= 1
+    buttons.remove_rig()
+    assert sorted(scene.objects.keys()) == ["Camera", "Cube", "Light"]
+    assert scene.view_settings.view_transform == "AgX" and not scene.objects["Light"].hide_render
+
+
+def test_a_python_that_cannot_start_the_worker_is_reported(scene, street, monkeypatch):
+    monkeypatch.setattr("pano_extrapolate.client.IMPORT_ROOT", "nowhere")
+    monkeypatch.setattr("sys.path", [])
+    monkeypatch.setattr("sys.executable", sys._base_executable)
+    worker.stop()
+    with pytest.raises(RuntimeError, match="No module named 'pano_extrapolate'"):
+        press(street)
+    assert not has_rig(scene) and not worker.activity
+
+
+def test_a_file_loaded_during_a_job_is_left_alone(scene, street):
+    job = Job(scene, filepath=str(street))
+    bpy.ops.wm.read_homefile(use_empty=True)
+    assert worker.finished(wait=True)
+    with pytest.raises(PanoError, match="deleted during the job"):
+        job.apply("ViewLayer")
+    job.close()
+    assert not has_rig(bpy.context.scene)
+
+
+def test_a_rig_undone_during_a_job_is_not_half_rebuilt(scene, street):
+    press(street)
+    job = Job(scene)
+    buttons.remove_rig()
+    assert worker.finished(wait=True)
+    with pytest.raises(PanoError, match="changed during the job"):
+        job.apply("ViewLayer")
+    job.close()
+    assert not has_rig(scene)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+def test_the_worker_has_no_socket_and_ends_with_its_input(scene, street):
+    press(street)
+    child = worker.process.child
+    assert not [
+        fd for fd in Path(f"/proc/{child.pid}/fd").iterdir() if "socket" in fd.readlink().name
+    ]
+    child.stdin.close()
+    assert child.wait(60) == 0
+
+
+ACES = """
+import sys, bpy
+from pano_extrapolate import addon, blender
+addon.register()
+scene = bpy.context.scene
+bpy.data.objects["Cube"].hide_render, scene.cycles.samples = True, 1
+bpy.ops.pano_extrapolate.extrapolate_environment(filepath=sys.argv[1])
+scene.render.filepath = sys.argv[2]
+bpy.ops.render.render(write_still=True)
+print("view:", scene.view_settings.view_transform)
+addon.unregister()
+blender.avoid_hanging_at_exit(0)
+"""
+
+
+def test_the_plate_survives_an_aces_configuration(shot, street, tmp_path):
+    bpy.utils.expose_bundled_modules()
+    import PyOpenColorIO
+
+    assert shot.features
+    config = PyOpenColorIO.Config.CreateFromBuiltinConfig(
+        "studio-config-v2.1.0_aces-v1.3_ocio-v2.3"
+    )
+    (tmp_path / "aces.ocio").write_text(config.serialize(), encoding="utf-8")
+    command = [sys.executable, "-c", ACES, street, tmp_path / "a.png"]
+    environment = os.environ | {"OCIO": str(tmp_path / "aces.ocio")}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert "view: Un-tone-mapped" in done.stdout, done.stdout + done.stderr
+    assert np.abs(codes(tmp_path / "a.png") - codes(street)).max() <= 1

@@ -1,22 +1,15 @@
 import json
-import shutil
 
 import bpy
 import numpy as np
 import pytest
-from helpers import codes
-from pano_extrapolate.core.files import atomic, read_exr
-from pano_extrapolate.core.model_file import SHIPPED
+from helpers import codes, run
+from pano_extrapolate.core.files import read_exr
 from pano_extrapolate.core.plate import Plate, read_plate
 from PIL import Image
 from PIL.ExifTags import IFD, Base
 
 from pano_extrapolate import api, blender
-from pano_extrapolate.cli import main
-
-
-def run(*arguments):
-    return main([str(argument) for argument in arguments])
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +24,7 @@ def test_each_stage_writes_its_files_and_those_before(street, tmp_path):
     for stage in ("calibrate", "extrapolate", "reconstruct"):
         assert run(stage, street, "-o", tmp_path) == 0
         expected |= set(api.STAGE_FILES[stage])
-        assert {path.name for path in (tmp_path / "street").iterdir()} == expected
+        assert {path.name for path in tmp_path.glob("street/[!.]*")} == expected
     camera = json.loads((tmp_path / "street/camera.json").read_text())
     assert (camera["format_version"], camera["width"], camera["height"]) == (1, 288, 192)
     assert set(camera["sources"]) == set(camera["uncertainty_deg"]) < set(camera)
@@ -107,21 +100,6 @@ def test_a_users_model_is_stood_on_the_ground(tmp_path, street, suffix):
     assert min(heights) == pytest.approx(0, abs=1e-4) and max(heights) < 2
 
 
-def test_a_batch_outlives_a_bad_plate_and_keeps_namesakes_apart(tmp_path, street, capsys):
-    photos = tmp_path / "photos"
-    photos.mkdir()
-    for name in ("a.PNG", "A.jpg", "a-2.png"):
-        shutil.copy(street, photos / name)
-    for name in ("._a.png", "Thumbs.db", "a.xmp", "broken.jpg"):
-        (photos / name).write_text("junk")
-    assert run("extrapolate", photos, "-o", tmp_path / "out", "--width", 256) == 1
-    said = capsys.readouterr().err
-    assert "broken.jpg: not a picture" in said and "3 done, 1 failed" in said and "4/4" in said
-    assert run("extrapolate", street, "-o", tmp_path / "alone", "--width", 256) == 0
-    alone = (tmp_path / "alone/street/panorama.exr").read_bytes()
-    assert [path.read_bytes() for path in tmp_path.glob("out/*/panorama.exr")] == [alone] * 3
-
-
 @pytest.mark.parametrize(
     ("arguments", "said"),
     [
@@ -133,6 +111,9 @@ def test_a_batch_outlives_a_bad_plate_and_keeps_namesakes_apart(tmp_path, street
         (["extrapolate", "--width", "99999"], "width must be"),
         (["extrapolate", "--like", "nowhere.jpg"], "nowhere.jpg"),
         (["extrapolate", "--model", "nowhere"], "not a model folder"),
+        (["extrapolate", "--hdri", "nowhere.exr"], "nowhere.exr"),
+        (["extrapolate", "--hdri", "a.exr", "--label", "lawn"], "cannot be steered"),
+        (["reconstruct", "--max-faces", "1"], "max faces must be"),
         (["reconstruct", "--camera-height", "0"], "camera height must be"),
         (["composite", "--object", "nowhere.obj"], "is no file"),
         (["composite", "--samples", "0"], "whole number"),
@@ -141,35 +122,6 @@ def test_a_batch_outlives_a_bad_plate_and_keeps_namesakes_apart(tmp_path, street
 def test_a_wrong_call_exits_2_and_writes_nothing(tmp_path, street, capsys, arguments, said):
     assert run(*arguments, street, "-o", tmp_path) == 2
     assert said in capsys.readouterr().err and not list(tmp_path.iterdir())
-
-
-def test_an_input_is_never_overwritten(tmp_path, street):
-    (tmp_path / "panorama").mkdir()
-    plate = shutil.copy(street, tmp_path / "panorama/panorama.jpg")
-    assert run("extrapolate", plate, "-o", tmp_path) == 2
-    assert plate.read_bytes() == street.read_bytes()
-
-
-def test_an_unwritable_folder_is_named(tmp_path, street, capsys):
-    (tmp_path / "taken").touch()
-    assert run("calibrate", street, "-o", tmp_path / "taken") == 1
-    assert "taken" in capsys.readouterr().err
-
-
-def test_an_interrupted_write_keeps_the_old_file(tmp_path):
-    (tmp_path / "a").write_text("old")
-    with pytest.raises(KeyboardInterrupt), atomic(tmp_path / "a") as draft:
-        draft.write_text("half")
-        raise KeyboardInterrupt
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
-
-
-@pytest.mark.parametrize("name", ["generator", "guide"])
-def test_a_damaged_model_is_named(tmp_path, street, capsys, name):
-    model = shutil.copytree(SHIPPED, tmp_path / "model")
-    (model / f"{name}.safetensors").write_bytes(b"\x10" * 100)
-    assert run("extrapolate", street, "-o", tmp_path, "--model", model) == 2
-    assert f"{name}.safetensors is damaged" in capsys.readouterr().err
 
 
 def test_labels_are_listed_one_a_line(capsys):

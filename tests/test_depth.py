@@ -1,24 +1,32 @@
+import random
 from dataclasses import replace
 
+import bpy
 import numpy as np
 import pytest
 import torch
 import transformers
-from helpers import room_distance
+from helpers import room_distance, run
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pano_extrapolate.core import sphere
 from pano_extrapolate.core.camera import Camera
-from pano_extrapolate.core.depth.estimate import join
+from pano_extrapolate.core.depth.estimate import DepthModels
 from pano_extrapolate.core.depth.fusion import fuse
-from pano_extrapolate.core.depth.hub import HubDepth, adopt
-from pano_extrapolate.core.depth.mesh import build_mesh
+from pano_extrapolate.core.depth.geometry import join
+from pano_extrapolate.core.depth.hub import adopt
+from pano_extrapolate.core.depth.meshing import build_mesh
 from pano_extrapolate.core.depth.view import DepthView, sphere_cameras
 from pano_extrapolate.core.lighting.irradiance import ground_light
 from pano_extrapolate.core.lighting.key import KeyLight
+from pano_extrapolate.core.model_file import read_model, write_model
+from pano_extrapolate.core.networks.depth import ViewDepth, ViewDepthConfig
+from pano_extrapolate.core.networks.loading import save_network
 from pano_extrapolate.core.panorama import Panorama
 from pano_extrapolate.core.placement import choose_placement
-from pano_extrapolate.core.training.depth import gradient_loss
+from pano_extrapolate.core.runtime import Runtime, load_onnx
+from pano_extrapolate.core.training.depth_data import Surroundings, depth_target, sphere_examples
+from pano_extrapolate.core.training.depth_loss import gradient_loss
 
 PLATE = Camera(240, 160, 70, -20, 4)
 
@@ -118,15 +126,28 @@ def depth_anything():
     )
     sizes = {"reassemble_hidden_size": 24, "neck_hidden_sizes": [8] * 4, "fusion_hidden_size": 8}
     config = transformers.DepthAnythingConfig(backbone_config=backbone, **sizes)
-    processor = transformers.DPTImageProcessorPil(size={"height": 56, "width": 56})
+    processor = transformers.DPTImageProcessorPil(size={"height": 518, "width": 518})
     return transformers.DepthAnythingForDepthEstimation(config), processor
 
 
 @pytest.mark.parametrize(("make", "is_disparity"), [(glpn, False), (depth_anything, True)])
-def test_transformers_depth_models_load_from_a_folder(tmp_path, shot, make, is_disparity):
-    for part in make():
+def test_transformers_depth_models_load_from_a_folder_and_export(
+    tmp_path, shot, make, is_disparity
+):
+    torch.manual_seed(0)
+    model, processor = make()
+    for name, weight in model.named_parameters():  # fresh ones predict almost a constant
+        weight.data *= 5 if weight.ndim == 4 and "backbone" not in name else 1
+    for part in (model, processor):
         part.save_pretrained(tmp_path)
-    assert HubDepth(str(tmp_path)).is_disparity == is_disparity
+    assert run("export", tmp_path, "-o", tmp_path / "zip") == 0
+    choices = ((tmp_path, shot.runtime), (tmp_path / "zip", Runtime(load_onnx)))
+    picture = shot.plate.srgb((512, 512))
+    (ours, kind), (exported, exported_kind) = (
+        DepthModels.named(str(folder), runtime).hub.predict(picture) for folder, runtime in choices
+    )
+    assert kind == exported_kind == is_disparity
+    assert np.corrcoef(ours.ravel(), exported.ravel())[0, 1] > 0.9
     depth = shot.edited(replace(shot.options, depth_model=str(tmp_path))).geometry.plate_depth
     assert (depth > 0).all() and not np.array_equal(depth, shot.geometry.plate_depth)
 
@@ -137,3 +158,43 @@ def test_the_shipped_models_find_a_streets_ground_and_sky(shot):
     assert np.isinf(geometry.distance[:20]).mean() > 0.5
     assert np.median(geometry.distance[-1]) == pytest.approx(1.6, rel=0.02)
     assert choose_placement(geometry).foot[2] == 0
+
+
+def test_a_restaged_room_is_another_room_with_a_flat_floor():
+    rays = sphere.directions(256)
+    room = Surroundings.of(
+        np.ones((256, 512, 3), np.float32), depth_target(room_distance(rays), rays)
+    )
+    ceilings = []
+    for example in sphere_examples([room], 3, random.Random(0)):
+        heights = np.exp(example.targets["target"][..., 0]) * sphere.directions(64)[..., 2]
+        assert np.allclose(heights[-12:], -1, atol=0.02) and np.ptp(heights[:12]) < 0.03
+        ceilings.append(heights[0, 0])
+    assert np.ptp(ceilings) > 0.05
+
+
+def test_a_segformer_from_the_first_release_still_reads_the_plate_and_the_views(tmp_path, shot):
+    save_network(ViewDepth(ViewDepthConfig(refines=False)), tmp_path, "view_depth")
+    tensors, settings = read_model(tmp_path / "view_depth.safetensors")
+    del settings["refines"]
+    write_model(tmp_path / "view_depth.safetensors", tensors, settings)
+    old = shot.edited(replace(shot.options, depth_model=str(tmp_path)))
+    assert np.isfinite(old.around.log_distance).all()
+    assert not np.allclose(old.plate_view.log_depth, shot.plate_view.log_depth, atol=0.1)
+
+
+@pytest.mark.parametrize("suffix", ["glb", "obj"])
+def test_a_simplified_mesh_opens_in_open3d_and_upright_in_blender(tmp_path, street, suffix):
+    import open3d
+
+    options = "--width", 256, "--max-faces", 3000, "--mesh-format", suffix
+    assert run("reconstruct", street, "-o", tmp_path, *options) == 0
+    ply = open3d.io.read_triangle_mesh(str(tmp_path / "street/mesh.ply"))
+    assert 2000 < len(ply.triangles) <= 3000 and np.ptp(ply.vertex_colors) > 0.5
+    bpy.ops.wm.read_homefile(use_empty=True)
+    load = bpy.ops.wm.obj_import if suffix == "obj" else bpy.ops.import_scene.gltf
+    load(filepath=str(tmp_path / f"street/mesh.{suffix}"))
+    (obj,) = (obj for obj in bpy.data.objects if obj.type == "MESH")
+    bpy.context.view_layer.update()
+    points = np.array([obj.matrix_world @ vertex.co for vertex in obj.data.vertices])
+    assert np.allclose(points.max(0), ply.get_max_bound(), atol=0.01) and obj.data.color_attributes

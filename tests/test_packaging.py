@@ -9,26 +9,48 @@ from pathlib import Path
 
 import build_extension
 import numpy as np
+import pytest
+import torch
 from helpers import codes
 from pano_extrapolate.core.colour import to_srgb
 from pano_extrapolate.core.model_file import SHIPPED
-from pano_extrapolate.core.runtime import Runtime, load_onnx
+from pano_extrapolate.core.networks import loading
+from pano_extrapolate.core.networks.resnet import ResNet
+from pano_extrapolate.core.runtime import Runtime, load_onnx, load_torch
 
 from pano_extrapolate.api import Shot
 
 ROOT = Path(__file__).resolve().parent.parent
-PRESS_WITHOUT_TORCH = """
-import sys, bpy, importlib.util
+INSTALLED = """
+import importlib.util, os, runpy, sys, bpy
 sys.executable = sys._base_executable  # for the worker: no virtual environment
+archive, plate, examples, python, library = sys.argv[1:]
 bpy.ops.extensions.package_install_files(
-    filepath=sys.argv[1], repo="user_default", enable_on_install=True
+    filepath=archive, repo="user_default", enable_on_install=True
 )
 assert not {"cv2", "scipy", "onnxruntime"} & set(sys.modules), "registration is not light"
 assert importlib.util.find_spec("torch") is None
-assert bpy.ops.pano_extrapolate.extrapolate_environment(filepath=sys.argv[2]) == {"FINISHED"}
+assert bpy.ops.pano_extrapolate.extrapolate_environment(filepath=plate) == {"FINISHED"}
 assert bpy.ops.pano_extrapolate.add_probes() == {"FINISHED"}
+assert not {"scipy", "onnxruntime"} & set(sys.modules), "the interface waited for them"
 print("rig:", bpy.context.scene.camera.name)
-bpy.ops.preferences.addon_disable(module="bl_ext.user_default.pano_extrapolate")
+
+
+def example(name, *arguments):
+    sys.argv = ["blender", "-b", "--python", name, "--", *arguments]
+    try:
+        runpy.run_path(os.path.join(examples, name))
+    except SystemExit as stop:
+        print(name, "ended with", stop.code)
+
+
+example("batch.py", os.path.dirname(plate), "out", "--samples", "1")
+example("train.py", python, library, "model", "--minutes", "0.01")
+preferences = bpy.context.preferences.addons["bl_ext.user_default.pano_extrapolate"].preferences
+preferences.python, preferences.model = "", os.path.abspath("model")
+bpy.context.scene.pano_extrapolate.label = "deep woods"
+print("own model:", bpy.ops.pano_extrapolate.extrapolate_environment(filepath=plate), flush=True)
+os._exit(0)
 """
 
 
@@ -68,16 +90,19 @@ def test_the_shipped_weights_fit_their_budget():
     assert 0 < sum(path.stat().st_size for path in SHIPPED.glob("*.safetensors")) < 60e6
 
 
-def test_both_runtimes_give_the_same_result(shot, exported_models):
-    other = Shot(shot.plate, shot.options, Runtime(load_onnx, exported_models))
-    for name, output in vars(shot.survey).items():
-        assert np.allclose(getattr(other.survey, name), output, atol=0.02)
-    other.calibration = shot.calibration
-    assert (
-        np.abs(to_srgb(other.panorama.radiance()) - to_srgb(shot.panorama.radiance())).mean()
-        < 1 / 255
-    )
-    assert np.abs(1 / other.geometry.distance - 1 / shot.geometry.distance).mean() < 0.002
+@pytest.mark.parametrize(("precision", "slack"), [("single", 1), ("the processor's best", 4)])
+def test_both_runtimes_give_the_same_result(shot, exported_models, monkeypatch, precision, slack):
+    if precision == "single":
+        monkeypatch.setattr(loading, "working_type", lambda _: torch.float32)
+    runtimes = Runtime(load_torch), Runtime(load_onnx, exported_models)
+    ours, other = (Shot(shot.plate, shot.options, runtime) for runtime in runtimes)
+    for name, output in vars(ours.survey).items():
+        assert np.abs(getattr(other.survey, name) - output).mean() < 0.02 * slack
+    other.calibration = ours.calibration
+    pictures = [to_srgb(each.panorama.radiance()) for each in (ours, other)]
+    assert np.abs(pictures[0] - pictures[1]).mean() < slack / 255
+    nearness = [1 / each.geometry.distance for each in (ours, other)]
+    assert np.abs(nearness[0] - nearness[1]).mean() < 0.002 * slack
 
 
 def test_a_wheel_composites_from_another_folder(tmp_path, street):
@@ -99,7 +124,11 @@ def test_a_wheel_composites_from_another_folder(tmp_path, street):
     assert codes(tmp_path / "street/composite.png").shape == codes(street).shape
 
 
-def test_the_extension_works_offline_without_torch(tmp_path, street, exported_models):
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory, street, library, exported_models):
+    """Where a Blender without torch used the zip, and what it printed."""
+    tmp_path = tmp_path_factory.mktemp("installed")
+    ResNet.frozen()  # fetched here, as Blender is offline
     python = "{}.{}".format(*sys.version_info)
     platform = build_extension.HOSTS[sys.platform]
     archive = build_extension.build(platform, python, exported_models, tmp_path, tmp_path)
@@ -110,6 +139,23 @@ def test_the_extension_works_offline_without_torch(tmp_path, street, exported_mo
         for path in site.glob(f"{name}*"):
             (bare / path.name).symlink_to(path)
     environment = os.environ | {"PYTHONPATH": str(bare), "BLENDER_USER_RESOURCES": str(bare)}
-    command = [sys.executable, "-S", "-c", PRESS_WITHOUT_TORCH, archive, street]
+    arguments = archive, street, ROOT / "examples", sys.executable, library
+    command = [sys.executable, "-S", "-c", INSTALLED, *arguments]
     done = subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, text=True)
-    assert "rig: Pano Camera" in done.stdout, done.stdout + done.stderr
+    return tmp_path, done.stdout + done.stderr
+
+
+def test_the_extension_works_offline_without_torch(installed):
+    assert "rig: Pano Camera" in installed[1]
+
+
+def test_the_batch_example_composites_a_folder(installed, street):
+    folder, said = installed
+    assert "batch.py ended with 0" in said
+    assert codes(folder / "out/street/composite.png").shape == codes(street).shape
+
+
+def test_the_training_example_makes_a_model_that_the_extension_loads(installed):
+    _, said = installed
+    assert "train.py ended with 0" in said and "square.jpg" in said
+    assert "own model: {'FINISHED'}" in said

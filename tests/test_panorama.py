@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import pytest
 import torch
+from demo_plate import bundled_panorama
 from helpers import cameras
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,11 +13,12 @@ from pano_extrapolate.core.camera import Camera
 from pano_extrapolate.core.colour import to_srgb
 from pano_extrapolate.core.errors import UsageError
 from pano_extrapolate.core.features import Survey
+from pano_extrapolate.core.files import write_exr
+from pano_extrapolate.core.gan.relight import broad_light, relight
 from pano_extrapolate.core.gan.unfold import unfold
 from pano_extrapolate.core.lighting.estimate import MAP_HEIGHT, estimate_key
 from pano_extrapolate.core.lighting.key import KeyLight, add_key, split_key, total_light
 from pano_extrapolate.core.networks.generator import Generator, GeneratorConfig
-from pano_extrapolate.core.networks.layers import wrap
 from pano_extrapolate.core.plate import Plate
 
 from pano_extrapolate.api import Options, Shot, runtime
@@ -64,11 +66,6 @@ def test_the_key_light_goes_to_a_sun_in_the_frame_and_never_over_the_rest_of_it(
     assert np.allclose(found, (60, 40), atol=7)
 
 
-def test_wrapping_has_first_and_second_derivatives():
-    x = torch.rand(1, 2, 2, 4, dtype=torch.double, requires_grad=True)
-    assert torch.autograd.gradcheck(wrap, x) and torch.autograd.gradgradcheck(wrap, x)
-
-
 def test_the_unguided_generator_ignores_the_guide():
     generator = Generator(GeneratorConfig((16, 8), (8,), guide_size=0)).eval()
     hint, key, latent = torch.rand(1, 4, 16, 32), torch.rand(1, 4), torch.rand(1, 192)
@@ -92,7 +89,7 @@ def test_the_panorama_is_hdr_with_no_seam_and_no_frame(shot):
 
 
 def test_a_seed_repeats_and_another_differs(shot):
-    assert np.array_equal(seen(edit(shot)), seen(shot))
+    assert np.array_equal(seen(Shot(shot.plate, shot.options, runtime)), seen(shot))
     assert np.abs(seen(edit(shot, seed=1)) - seen(shot)).mean() > 0.02
 
 
@@ -112,7 +109,7 @@ def test_a_blend_runs_smoothly_from_one_label_to_the_other(shot):
 
 
 def test_steering_convinces_the_classifier(shot):
-    space = shot.look.model.guides
+    space = shot.look.guides
     own = space.of_picture(shot.features.summary)
     for index, label in enumerate(space.labels):
         assert (
@@ -127,6 +124,7 @@ def test_an_unknown_label_lists_the_nearest(shot):
 
 def test_an_edit_recomputes_only_what_it_changes(shot):
     assert shot.calibration is edit(shot, seed=3).calibration
+    assert shot.around is edit(shot, camera_height=3).around
     assert shot.calibration is not edit(shot, pitch=3).calibration
 
 
@@ -158,3 +156,24 @@ def test_a_linear_plate_gives_the_same_light_at_any_exposure(shot):
         64 * total_light(dim.radiance()), rel=0.02
     )
     assert np.allclose(shot.camera.project(dim.key.direction), (141.5, 21.5), atol=4)
+
+
+def test_relighting_changes_the_broad_light_and_keeps_the_texture():
+    texture = np.random.default_rng(0).normal(0, 0.3, (128, 256, 3)).astype(np.float32)
+    expected = sphere.directions(16)[..., [2, 2, 0]]
+    lit = relight(texture, expected, strength=1)
+    assert np.abs(broad_light(lit) - expected).mean() < 0.05
+    assert np.abs(np.diff(lit - texture, axis=1)).max() < 0.03
+
+
+def test_my_own_hdri_is_turned_and_exposed_for_the_plate(shot, tmp_path):
+    city = bundled_panorama("city")
+    write_exr(tmp_path / "mine.exr", 500 * np.roll(city, -256, 1))
+    mine = edit(shot, hdri=str(tmp_path / "mine.exr"), hdri_turn=90, hfov=80, pitch=-10, roll=3)
+    ratio = (mine.panorama.radiance() + 1e-3) / (sphere.resize(city, 256) + 1e-3)
+    assert np.median(ratio[~plate_mask(mine)]) == pytest.approx(
+        np.median(ratio[plate_mask(mine)]), 0.1
+    )
+    assert np.percentile(ratio, 80) < 1.1 * np.percentile(ratio, 20)
+    parts = total_light(mine.panorama.ambient) + mine.panorama.key.power
+    assert parts == pytest.approx(total_light(mine.panorama.radiance()), rel=1e-3)

@@ -1,37 +1,25 @@
 import json
+import subprocess
 import zipfile
 
 import numpy as np
 import pytest
 import torch
-from demo_plate import bundled_panorama
+from helpers import TORCHRUN, run
 from pano_extrapolate.core import sphere
 from pano_extrapolate.core.camera import Camera
 from pano_extrapolate.core.errors import PanoError
 from pano_extrapolate.core.files import read_exr, write_exr, write_picture
 from pano_extrapolate.core.model_file import SHIPPED, read_model
-from pano_extrapolate.core.training import jobs
+from pano_extrapolate.core.training import recipes
 from pano_extrapolate.core.training.library import find_panoramas
 from pano_extrapolate.core.training.loop import Run, train
+from pano_extrapolate.core.training.photos import read_photos
 from pano_extrapolate.core.training.supervised import SupervisedTrainer
-
-from pano_extrapolate.cli import main
+from PIL import Image
 
 BLOCK = "v 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 1\nf 1 2 3\nf 1 2 4\nf 1 3 4\nf 2 3 4\n"
 TEXTURES = "Asphalt Bricks Carpet Concrete Fabric Grass Roofing Wood_ Planks"
-
-
-def run(*arguments):
-    return main([str(argument) for argument in arguments])
-
-
-@pytest.fixture(scope="module")
-def library(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("library")
-    write_exr(folder / "deep_woods/a.exr", bundled_panorama("forest"))
-    write_picture(folder / "town/b.jpg", bundled_panorama("city"))
-    write_picture(folder / "town/square.jpg", np.zeros((8, 8, 3), np.float32))
-    return folder
 
 
 @pytest.fixture(scope="module")
@@ -57,7 +45,7 @@ def scenes(tmp_path_factory):
         write_picture(assets / f"{name}.jpg", np.random.default_rng(0).random((8, 8, 3)))
     write_exr(assets / "sky.exr", np.ones((8, 16, 3), np.float32))
     folders = ["--furniture", assets, "--textures", assets, "--skies", assets]
-    assert run("synthesise", "-o", out, "--count", 2, *folders) == 0
+    assert run("synthesise", "-o", out, "--count", 2, "--views", 3, *folders) == 0
     return out
 
 
@@ -68,20 +56,10 @@ def test_a_synthetic_view_and_its_panorama_agree_on_depth(scenes):
     assert np.isclose(depth, read_exr(scenes / "views/00000_0.exr"), rtol=0.01).mean() > 0.8
 
 
-def test_a_studio_can_fine_tune_on_a_folder_and_use_the_result(
-    library, street, tmp_path, capsys, caplog
-):
-    assert run("train", library, "-o", tmp_path, "--minutes", 0.02) == 0
-    assert "square.jpg" in caplog.text and (tmp_path / "generator.onnx").exists()
-    assert run("labels", "--model", tmp_path) == 0
-    assert capsys.readouterr().out.splitlines()[-2:] == ["deep woods", "town"]
-    assert run("extrapolate", street, "-o", tmp_path, "--model", tmp_path, "--label", "town") == 0
-
-
-@pytest.mark.parametrize("name", ["survey", "plate_depth", "view_depth"])
+@pytest.mark.parametrize("name", ["ambient", "survey", "plate_depth", "view_depth"])
 def test_each_supervised_network_trains(library, scenes, tmp_path, monkeypatch, name):
-    monkeypatch.setattr(jobs, "VIEWS_PER_PANORAMA", 4)
-    monkeypatch.setattr(jobs, "export_network", lambda *_: None)
+    monkeypatch.setattr(recipes, "VIEWS_PER_PANORAMA", 4)
+    monkeypatch.setattr(recipes, "export_network", lambda *_: None)
     options = ["--network", name, "--scenes", scenes, "--minutes", 0.01]
     assert run("train", library, "-o", tmp_path, *options) == 0
     before, after = (
@@ -118,3 +96,48 @@ def test_a_manifest_gives_labels_and_keeps_validation_out(tmp_path):
     (tmp_path / "manifest.csv").write_text("file,labels,split\na.exr,street,trian\n")
     with pytest.raises(PanoError, match="line 2: the split 'trian'"):
         find_panoramas([tmp_path])
+
+
+def test_rgbd_pairs_are_read_as_people_lay_them_out(scenes, tmp_path, caplog):
+    view, depth = scenes / "views/00000_0.jpg", read_exr(scenes / "views/00000_0.exr")
+    millimetres = Image.fromarray(np.nan_to_num(1000 * depth, posinf=0).astype(np.uint16))
+    for picture, depth_file in (("a.png", "a_depth.png"), ("set/rgb/b.png", "set/depth/b.png")):
+        for path, content in ((picture, Image.open(view)), (depth_file, millimetres)):
+            (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+            content.save(tmp_path / path)
+    for name in ("c.jpg", "c.depth.png"):
+        Image.open(view).save(tmp_path / name)
+    first, second = read_photos([tmp_path])
+    assert "c.depth.png is a colour picture" in caplog.text and not first.is_calibrated
+    ratios = first.depth[first.depth > 0] / depth[first.depth > 0]
+    assert 0.1 < np.median(ratios) < 3 and np.ptp(np.percentile(ratios, [2, 98])) < 0.01
+    assert np.array_equal(first.depth, second.depth)
+
+
+def test_a_damaged_checkpoint_is_named_and_kept(library, tmp_path, capsys):
+    (tmp_path / "ambient.checkpoint").write_text("half")
+    assert run("train", library, "-o", tmp_path, "--network", "ambient") == 1
+    assert "ambient.checkpoint is damaged" in capsys.readouterr().err
+    assert (tmp_path / "ambient.checkpoint").read_text() == "half"
+
+
+TWO_RANKS = """
+import os, pathlib, sys, torch
+from pano_extrapolate.core.training import distributed, loop, supervised
+folder, rank = pathlib.Path(sys.argv[1]), int(os.environ["RANK"])
+network = torch.nn.Linear(1, 1)
+network.config = loop.Run("", 0)
+losses = lambda net, _: {"loss": 0.1 * (net.bias - 4 * rank).square().sum()}
+with distributed.joined():
+    trainer = supervised.SupervisedTrainer("toy", network, lambda _: None, losses, rate=0.1)
+    loop.train(trainer, loop.Run(folder, 0.05))
+(folder / f"{rank}.txt").write_text(f"{network.bias.item()} {network.weight.item()}")
+"""
+
+
+def test_two_ranks_share_their_gradients_and_stay_alike(tmp_path):
+    """One pulls the bias to 0 and the other to 4."""
+    (tmp_path / "script.py").write_text(TWO_RANKS)
+    subprocess.run([*TORCHRUN, tmp_path / "script.py", tmp_path], check=True)
+    first, second = ((tmp_path / f"{rank}.txt").read_text() for rank in (0, 1))
+    assert first == second and float(first.split()[0]) == pytest.approx(2, abs=0.3)

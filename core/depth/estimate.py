@@ -1,105 +1,108 @@
-"""Depth for the plate and for the panorama, joined into one set in metres."""
+"""Depth for the plate and for the panorama, from our networks or the user's choice of model."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
 
 import cv2
-import numpy as np
 
 from .. import sphere
-from ..blending import guided_upsample, spread
+from ..blending import guided_upsample
 from ..camera import Camera
 from ..colour import Array, auto_exposure, to_srgb
+from ..model_file import read_settings
 from ..plate import Plate
-from ..runtime import Runtime
+from ..runtime import Runtime, has_network
 from .fusion import DepthSphere, fuse
-from .ground import settle
-from .view import DepthView, ray_cues, sphere_cameras
+from .hub import HubDepth
+from .view import (
+    SKETCH_HEIGHT,
+    VIEW_SIZE,
+    DepthView,
+    ray_cues,
+    sketch_along,
+    sphere_cameras,
+    sphere_cues,
+    with_sketch,
+)
 
 FUSION_HEIGHT = 128
-SPHERE_HEIGHT = 256
 PLATE_SIDE = 512
-FARTHEST = 150  # camera heights
-Refiner = Callable[[DepthView, Array], DepthView]  # improves a view, given its sRGB picture
+HUB_VIEW_SIZE = 512
+NETWORKS = ("plate_depth", "view_depth")
+
+
+def read_tokens(
+    tokens: Array, srgb: Array, cues: Array, runtime: Runtime, folder: Path | None = None
+) -> Array:
+    """The stronger network's maps of a picture, from its backbone tokens."""
+    small = cv2.resize(srgb, cues.shape[1::-1], interpolation=cv2.INTER_AREA)
+    return runtime.run("plate_depth", tokens, small, cues, folder=folder)[0]
+
+
+def token_grid(tokens: Array) -> tuple[int, int]:
+    """The rows and columns of `read_tokens`."""
+    return 4 * tokens.shape[0], 4 * tokens.shape[1]
+
+
+def sketch_sphere(exposed: Array, runtime: Runtime) -> Array:
+    """Coarse maps from one look at the whole panorama, so that the views agree on its layout."""
+    srgb = to_srgb(sphere.resize(exposed, SKETCH_HEIGHT))
+    _, tokens = runtime.run("backbone", srgb)
+    return read_tokens(tokens, srgb, sphere_cues(token_grid(tokens)[0]), runtime)
+
+
+@lru_cache(maxsize=1)
+def _hub(name: str, runtime: Runtime) -> HubDepth:
+    return HubDepth(name, runtime)
 
 
 @dataclass(frozen=True)
-class Geometry:
-    """Depth in metres, with the sky at inf; and masks in 0..1 of the ground, which is z = 0."""
+class DepthModels:
+    runtime: Runtime
+    folder: Path | None = None  # that `train` wrote
+    hub: HubDepth | None = None
 
-    camera: Camera
-    camera_height: float
-    plate_depth: Array  # z-depth in the plate's frame
-    plate_ground: Array
-    distance: Array  # radial, on the sphere
-    ground: Array
+    @classmethod
+    def named(cls, name: str | None, runtime: Runtime) -> "DepthModels":
+        if not name:
+            return cls(runtime)
+        if ours := [each for each in NETWORKS if has_network(Path(name), each)]:
+            read_settings(Path(name, f"{ours[0]}.safetensors"))  # to find damage early
+            return cls(runtime, Path(name))
+        return cls(runtime, hub=_hub(name, runtime))
 
-    @property
-    def capture_point(self) -> Array:
-        return np.array([0, 0, self.camera_height], np.float32)
+    def _segformer(self, srgb: Array, camera: Camera, sketch: Array | None) -> DepthView:
+        size, folder = (VIEW_SIZE, VIEW_SIZE), self.runtime.folder_with("view_depth", self.folder)
+        seen = None if sketch is None else sketch_along(sketch, camera.rays(size))
+        square = cv2.resize(srgb, size, interpolation=cv2.INTER_AREA)
+        cues = with_sketch(ray_cues(camera, size), seen)
+        (maps,) = self.runtime.run("view_depth", square, cues, folder=folder)
+        return DepthView.from_network(camera, maps)
 
+    def of_plate(self, plate: Plate, camera: Camera, tokens: Array) -> DepthView:
+        """With edges that follow the picture. A SegFormer that the user trained alone reads it."""
+        longest = max(plate.size)
+        width, height = (max(8, round(side * PLATE_SIDE / longest)) for side in plate.size)
+        srgb = plate.srgb((width, height))
+        if self.folder and not has_network(self.folder, "plate_depth"):
+            view = self._segformer(srgb, camera, None)
+        else:
+            cues = ray_cues(camera, token_grid(tokens))
+            maps = read_tokens(tokens, srgb, cues, self.runtime, self.folder)
+            view = DepthView.from_network(camera, maps)
+        view = self.hub.refine(view, srgb) if self.hub else view
+        return DepthView(camera, *cv2.split(guided_upsample(view.maps(), srgb)))
 
-def view_depth(srgb: Array, camera: Camera, tokens: Array, runtime: Runtime) -> DepthView:
-    """The stronger network's reading of one picture, from its backbone tokens."""
-    grid = 4 * tokens.shape[0], 4 * tokens.shape[1]
-    small = cv2.resize(srgb, grid[::-1], interpolation=cv2.INTER_AREA)
-    (output,) = runtime.run("plate_depth", tokens, small, ray_cues(camera, grid))
-    return DepthView.from_network(camera, output)
-
-
-def estimate_plate(
-    plate: Plate, camera: Camera, tokens: Array, runtime: Runtime, refine: Refiner | None = None
-) -> DepthView:
-    """The plate's own depth, with edges that follow the picture."""
-    longest = max(plate.size)
-    width, height = (max(8, round(side * PLATE_SIDE / longest)) for side in plate.size)
-    srgb = plate.srgb((width, height))
-    view = view_depth(srgb, camera, tokens, runtime)
-    view = refine(view, srgb) if refine else view
-    return DepthView(camera, *cv2.split(guided_upsample(view.maps(), srgb)))
-
-
-def estimate_sphere(
-    panorama: Array, runtime: Runtime, refine: Refiner | None = None
-) -> DepthSphere:
-    """The SegFormer's reading of twelve views, fused."""
-    small, views = sphere.resize(panorama, SPHERE_HEIGHT), []
-    gain = auto_exposure(small[::4, ::4])
-    for camera in sphere_cameras():
-        srgb = to_srgb(camera.view(small) * gain)
-        (output,) = runtime.run("view_depth", srgb, ray_cues(camera, srgb.shape[:2]))
-        view = DepthView.from_network(camera, output)
-        if refine:
-            view = refine(view, to_srgb(camera.resized(512).view(panorama) * gain))
-        views.append(view)
-    return fuse(views, FUSION_HEIGHT)
-
-
-def _metres(log_depth: Array, sky: Array, camera_height: float) -> Array:
-    return np.where(sky > 0.5, np.inf, np.minimum(np.exp(log_depth), FARTHEST) * camera_height)
-
-
-def join(plate: DepthView, around: DepthSphere, camera_height: float) -> Geometry:
-    """Stand both on one ground, and bend the surroundings to meet the plate's edges."""
-    camera, rays = plate.camera, sphere.directions(SPHERE_HEIGHT)
-    log_depth, plate_ground = settle(plate.log_depth, plate.level, camera.rays(plate.sky.shape))
-    plate = DepthView(camera, log_depth, plate.sky * (1 - plate_ground), plate_ground)
-    seen, inset = camera.warp(plate.maps(radial=True), rays)
-    inside = inset > 0
-
-    smooth = sphere.blur(np.dstack([around.log_distance, around.sky, around.level]), degrees=1.5)
-    log_distance, sky, level = cv2.split(sphere.resize(smooth, SPHERE_HEIGHT))
-    log_distance, ground = settle(log_distance, level, rays)
-    both_solid = inside & (seen[..., 1] < 0.5) & (sky < 0.5)
-    log_distance += (1 - ground) * spread(seen[..., 0] - log_distance, both_solid, levels=5)
-    joined = np.where(
-        inside[..., None], seen, np.dstack([log_distance, sky * (1 - ground), ground])
-    )
-    return Geometry(
-        camera,
-        camera_height,
-        _metres(log_depth, plate.sky, camera_height),
-        plate_ground,
-        _metres(joined[..., 0], joined[..., 1], camera_height),
-        joined[..., 2],
-    )
+    def of_sphere(self, panorama: Array) -> DepthSphere:
+        """The SegFormer's reading of twelve views, fused."""
+        small, views = sphere.resize(panorama, 2 * FUSION_HEIGHT), []
+        gain = auto_exposure(small[::4, ::4])
+        sketch = sketch_sphere(small * gain, self.runtime)
+        for camera in sphere_cameras():
+            view = self._segformer(to_srgb(camera.view(small) * gain), camera, sketch)
+            if self.hub:
+                sharp = to_srgb(camera.resized(HUB_VIEW_SIZE).view(panorama) * gain)
+                view = self.hub.refine(view, sharp)
+            views.append(view)
+        return fuse(views, FUSION_HEIGHT)

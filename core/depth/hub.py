@@ -1,16 +1,18 @@
 """Any transformers depth model, in place of our networks' depth."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image
 from scipy.optimize import least_squares
 
 from ..colour import Array
 from ..errors import PanoError
+from ..runtime import Runtime, load_onnx
 from .view import DepthView
 
+EXPORTED, EXPORTED_SIDE = "hub_depth", 512
 NEAREST_TO_ZERO = 1 / 300  # inverse camera heights
 
 
@@ -35,25 +37,24 @@ def adopt(view: DepthView, predicted: Array, is_disparity: bool) -> DepthView:
 
 
 class HubDepth:
-    """A `Refiner` that runs a model given by its hub name or its folder."""
+    """Runs the model with PyTorch; or, where ONNX Runtime is in use, as `export` left it."""
 
-    def __init__(self, name: str) -> None:
-        try:
-            from transformers import pipeline
+    def __init__(self, name: str, runtime: Runtime) -> None:
+        self.folder, self.runtime, self.predict = Path(name), runtime, self._predict_exported
+        if runtime.loader is not load_onnx:
+            from ..networks.hub import HubNetwork
 
-            self.estimator = pipeline(
-                "depth-estimation", name, model_kwargs={"use_safetensors": True}
+            self.predict = HubNetwork(name).predict
+        elif not (self.folder / f"{EXPORTED}.onnx").exists():
+            raise PanoError(
+                f"the depth model {name} needs a Python with PyTorch, "
+                "or the folder that `pano-extrapolate export` makes of it"
             )
-        except ImportError as error:
-            raise PanoError(f"another depth model needs a Python with PyTorch: {error}") from error
-        except (OSError, ValueError) as error:
-            cause = str(error).splitlines()[0]
-            raise PanoError(f"the depth model {name} could not be loaded: {cause}") from error
-        config = self.estimator.model.config
-        default = "relative" if config.model_type == "dpt" else "metric"
-        self.is_disparity = getattr(config, "depth_estimation_type", default) == "relative"
 
-    def __call__(self, view: DepthView, srgb: Array) -> DepthView:
-        picture = Image.fromarray(cv2.convertScaleAbs(srgb, alpha=255))
-        predicted = self.estimator(picture)["predicted_depth"].float().cpu().numpy()
-        return adopt(view, predicted, self.is_disparity)
+    def _predict_exported(self, srgb: Array) -> tuple[Array, bool]:
+        square = cv2.resize(srgb, (EXPORTED_SIDE, EXPORTED_SIDE))
+        predicted, is_disparity = self.runtime.run(EXPORTED, square, folder=self.folder)
+        return cv2.resize(predicted, srgb.shape[1::-1]), bool(is_disparity)
+
+    def refine(self, view: DepthView, srgb: Array) -> DepthView:
+        return adopt(view, *self.predict(srgb))

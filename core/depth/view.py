@@ -1,16 +1,20 @@
-"""Depth in one pinhole view, and the twelve views that cover the sphere."""
+"""Depth in one pinhole view, the twelve views that cover the sphere, and the networks' cues."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit
 
+from .. import sphere
 from ..camera import Camera
 from ..colour import Array
 
 VIEW_SIZE = 128
 VIEW_FOV_DEG = 100
 VIEW_PITCHES_DEG = (-45, 0, 45)
+SKETCH_HEIGHT = 224  # of the whole panorama, as the backbone sees it
+SKETCH_MARK = 2.0  # in place of a frame's vertical slope, which never gets so steep
+LOGIT_UNIT = 4.0
 
 
 @dataclass(frozen=True)
@@ -40,9 +44,38 @@ def sphere_cameras(size: int = VIEW_SIZE) -> list[Camera]:
     ]
 
 
+def _cues(across: Array, above: Array, rays: Array) -> Array:
+    rise = rays[..., 2] / np.linalg.norm(rays, axis=-1)
+    floor = -np.log(np.maximum(-rays[..., 2], 0.03))
+    return np.stack(np.broadcast_arrays(across, above, rise, floor / 3), -1)
+
+
 def ray_cues(camera: Camera, grid: tuple[int, ...]) -> Array:
     """(rows, columns, 4): each ray's slopes in the frame, its rise, and a floor's log depth."""
     rays, (right, _, up) = camera.rays(grid), camera.axes
-    rise = rays[..., 2] / np.linalg.norm(rays, axis=-1)
-    floor = -np.log(np.maximum(-rays[..., 2], 0.03))
-    return np.stack([rays @ right, rays @ up, rise, floor / 3], -1)
+    return _cues(rays @ right, rays @ up, rays)
+
+
+def sphere_cues(height: int) -> Array:
+    """`ray_cues` of a whole panorama."""
+    mark = np.array(SKETCH_MARK, np.float32)
+    return _cues(sphere.longitudes(height) / 2, mark, sphere.directions(height))
+
+
+def sketch_along(sketch: Array, rays: Array) -> Array:
+    """A network's maps of the sphere, looked up along rays, with depth in those rays' lengths."""
+    seen = sphere.sample(sketch, rays)
+    seen[..., 0] -= np.log(np.linalg.norm(rays, axis=-1))
+    return seen
+
+
+def with_sketch(cues: Array, seen: Array | None) -> Array:
+    """The SegFormer's cues: `ray_cues`, three maps to improve on, and whether they are a sketch.
+
+    Without one it starts from a bare floor.
+    """
+    if seen is None:
+        nothing = np.zeros_like(cues[..., :3])
+        return np.dstack([cues, np.minimum(3 * cues[..., 3], 1.5), nothing])
+    logits = np.clip(seen[..., 1:] / LOGIT_UNIT, -2, 2)
+    return np.dstack([cues, seen[..., 0], logits, np.ones_like(seen[..., 0])])

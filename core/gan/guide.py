@@ -1,6 +1,6 @@
 """Guide vectors: made from a picture, steered to a label, and blended.
 
-A guide is the backbone's class token, whitened, followed by one number that says how far the
+A guide is a network's summary of a picture, whitened, followed by one number that says how far the
 surroundings may depart from the plate: 0 for the plate's own guide, 1 for any other.
 """
 
@@ -16,6 +16,7 @@ from ..errors import PanoError, UsageError
 from ..model_file import read_model, write_model
 
 FILE_NAME = "guide.safetensors"
+GUIDE_NETWORK = "guide_network"  # in a model's folder, if it is not guided by the backbone
 DEPARTURE = 4.0  # the last component's value for a foreign guide; large, so that it is heeded
 STEER_STEPS = 60
 PULL_TO_LABEL = 0.3
@@ -29,13 +30,25 @@ def tidy_label(label: str) -> str:
 @dataclass(frozen=True)
 class GuideSpace:
     labels: tuple[str, ...]
-    centre: Array  # (384,)
-    whitening: Array  # (384, D)
+    centre: Array  # (S,)
+    whitening: Array  # (S, D)
     label_weights: Array  # (labels, D), a linear classifier
     label_biases: Array  # (labels,)
     label_means: Array  # (labels, D)
 
+    def __post_init__(self) -> None:
+        (inputs, size), count = self.whitening.shape, len(self.labels)
+        arrays = self.centre, self.label_weights, self.label_biases, self.label_means
+        if [x.shape for x in arrays] != [(inputs,), (count, size), (count,), (count, size)]:
+            raise ValueError("its parts have sizes that do not agree")
+
+    @property
+    def size(self) -> int:
+        return self.whitening.shape[-1] + 1
+
     def whiten(self, tokens: Array) -> Array:
+        if tokens.shape[-1] != len(self.centre):
+            raise PanoError("the model's guide was made with a network that its folder lacks")
         return (tokens - self.centre) @ self.whitening
 
     def of_picture(self, token: Array, foreign: bool = False) -> Array:
@@ -69,5 +82,5 @@ class GuideSpace:
         tensors, settings = read_model(folder / FILE_NAME)
         try:
             return cls(tuple(map(str, settings["labels"])), **tensors)
-        except (KeyError, TypeError) as error:
+        except (KeyError, TypeError, ValueError) as error:
             raise PanoError(f"{folder / FILE_NAME} is not a guide: {error}") from error

@@ -18,6 +18,7 @@ STEEPEST = math.radians(80)
 FLOOR = 0.03  # radiance below which the encoding turns linear
 OFFSET = 1.5
 CLIPPED = 0.95  # an 8-bit plate says only "at least this" where every channel is brighter
+WHITE = math.log(CLIPPED + FLOOR) + OFFSET  # the same, encoded
 
 
 def encode(radiance: Array) -> Array:

@@ -9,7 +9,8 @@ from ..views import PATCH
 
 HUB_NAME = "facebook/dinov2-small"
 TAPPED_LAYERS = (4, 8, 12)
-TOKEN_SIZE = 384 * len(TAPPED_LAYERS)
+SUMMARY_SIZE = 384
+TOKEN_SIZE = SUMMARY_SIZE * len(TAPPED_LAYERS)
 
 
 def standardise(srgb: Tensor) -> Tensor:
@@ -32,7 +33,7 @@ class Backbone(nn.Module):
     def forward(self, srgb: Tensor) -> tuple[Tensor, Tensor]:
         """(B, 3, H, W) to the class token (B, 384) and tokens (B, TOKEN_SIZE, H/14, W/14)."""
         states = self.dino(standardise(srgb), output_hidden_states=True).hidden_states
-        tapped = [nn.functional.layer_norm(states[i][:, 1:], (384,)) for i in TAPPED_LAYERS]
+        tapped = [nn.functional.layer_norm(states[i][:, 1:], [SUMMARY_SIZE]) for i in TAPPED_LAYERS]
         grid = srgb.shape[2] // PATCH, srgb.shape[3] // PATCH
         tokens = torch.cat(tapped, 2).unflatten(1, grid).permute(0, 3, 1, 2)
         return self.dino.layernorm(states[-1][:, 0]), tokens

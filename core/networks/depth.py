@@ -1,6 +1,6 @@
 """The two depth networks.
 
-Both take a view and `depth.view.ray_cues`, and return (B, 3, H, W): log z-depth in camera
+Both take a picture and cues from `depth.view`, and return (B, 3, H, W): log depth in camera
 heights, the logit of sky, and the logit of a level surface that could hold an object.
 """
 
@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers import SegformerConfig, SegformerForSemanticSegmentation
 
+from ..depth.view import LOGIT_UNIT
 from .backbone import standardise
 from .trunk import Trunk
 
@@ -20,11 +21,11 @@ CUE_SIZE = 4
 @dataclass(frozen=True)
 class PlateDepthConfig:
     size: int = 160
-    depth: int = 2
+    depth: int = 3
 
 
 class PlateDepth(nn.Module):
-    """A decoder on the backbone's tokens: the stronger network, and the SegFormer's teacher."""
+    """A decoder on the backbone's tokens. It reads the plate, and sketches the whole sphere."""
 
     def __init__(self, config: PlateDepthConfig) -> None:
         super().__init__()
@@ -52,6 +53,7 @@ class ViewDepthConfig:
     hidden_sizes: tuple[int, ...] = (32, 64, 128, 192)
     depths: tuple[int, ...] = (1, 1, 2, 2)
     decoder_size: int = 64
+    refines: bool = True  # whether it starts from a sketch
 
 
 class ViewDepth(nn.Module):
@@ -62,7 +64,7 @@ class ViewDepth(nn.Module):
         self.config = config
         self.segformer = SegformerForSemanticSegmentation(
             SegformerConfig(
-                num_channels=3 + CUE_SIZE,
+                num_channels=3 + CUE_SIZE * (1 + config.refines),
                 num_labels=3 * 4,
                 hidden_sizes=list(config.hidden_sizes),
                 depths=list(config.depths),
@@ -74,6 +76,10 @@ class ViewDepth(nn.Module):
         )
 
     def forward(self, srgb: Tensor, cues: Tensor) -> Tensor:
-        """The result is half the view's size."""
-        logits = self.segformer(torch.cat([standardise(srgb), cues], 1)).logits
-        return functional.pixel_shuffle(logits.float(), 2)
+        """`cues` are those of `with_sketch`. The result is half the view's size."""
+        inputs = torch.cat([standardise(srgb), cues], 1)[:, : self.segformer.config.num_channels]
+        maps = functional.pixel_shuffle(self.segformer(inputs).logits.float(), 2)
+        if not self.config.refines:
+            return maps
+        start = functional.avg_pool2d(cues[:, CUE_SIZE : CUE_SIZE + 3], 2)
+        return maps + start * start.new_tensor([1, LOGIT_UNIT, LOGIT_UNIT])[:, None, None]

@@ -1,6 +1,7 @@
 """Exporting networks to ONNX, for a Blender that has no PyTorch."""
 
 import logging
+import shutil
 import warnings
 from pathlib import Path
 from typing import Any
@@ -11,13 +12,17 @@ import torch
 from onnx import helper, numpy_helper
 from torch import Tensor, nn
 
+from ..depth.hub import EXPORTED, EXPORTED_SIDE
 from ..depth.view import VIEW_SIZE
 from ..errors import UsageError
 from ..files import atomic
+from ..gan import relight
+from ..runtime import has_network
 from ..views import PATCH
-from .backbone import TOKEN_SIZE
+from .backbone import SUMMARY_SIZE, TOKEN_SIZE
 from .depth import CUE_SIZE
 from .generator import Generator
+from .hub import HubNetwork
 from .loading import NETWORKS, load_network
 
 ROWS, COLUMNS = torch.export.Dim("rows", min=2, max=64), torch.export.Dim("columns", min=2, max=64)
@@ -35,21 +40,25 @@ def _examples(name: str, network: nn.Module) -> list[tuple[Tensor, Any]]:
         )
         return torch.rand(1, channels, 14 * per_patch, 18 * per_patch), axes
 
-    if isinstance(network, Generator):
-        config, height = network.config, network.config.height
-        shapes = (
-            (4, height, 2 * height),
-            [4],
-            [config.guide_size],
-            [config.latent_size],
-            (1, height, 2 * height),
-        )
+    def fixed(*shapes: tuple[int, ...]) -> list[tuple[Tensor, Any]]:
         return [(torch.rand(1, *shape), None) for shape in shapes]
+
+    if isinstance(network, Generator):
+        config = network.config
+        size = config.height, 2 * config.height
+        return fixed(
+            (4, *size), (4,), (max(config.guide_size, 1),), (config.latent_size,), (1, *size)
+        )
     return {
         "backbone": [frame(3, PATCH)],
+        "guide_network": [frame(3, PATCH)],
+        "ambient": fixed(
+            (relight.MAP_SIZE, relight.HEIGHT, 2 * relight.HEIGHT), (4,), (SUMMARY_SIZE,)
+        ),
         "survey": [frame(TOKEN_SIZE, 1), frame(2, 1)],
         "plate_depth": [frame(TOKEN_SIZE, 1), frame(3, 4), frame(CUE_SIZE, 4)],
-        "view_depth": [(torch.rand(1, size, VIEW_SIZE, VIEW_SIZE), None) for size in (3, CUE_SIZE)],
+        "view_depth": fixed((3, VIEW_SIZE, VIEW_SIZE), (2 * CUE_SIZE, VIEW_SIZE, VIEW_SIZE)),
+        EXPORTED: fixed((3, EXPORTED_SIDE, EXPORTED_SIDE)),
     }[name]
 
 
@@ -63,8 +72,7 @@ def _store_as_half(graph: onnx.GraphProto) -> None:
             graph.node.insert(0, widen)
 
 
-def export_network(source: Path, name: str, target: Path) -> None:
-    network = load_network(source, name)
+def _export(network: nn.Module, name: str, target: Path) -> None:
     inputs, shapes = zip(*_examples(name, network), strict=True)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
@@ -78,10 +86,27 @@ def export_network(source: Path, name: str, target: Path) -> None:
         draft.write_bytes(model.SerializeToString())
 
 
-def export_folder(folder: Path) -> None:
-    """Put NAME.onnx beside each NAME.safetensors."""
-    names = [name for name in NETWORKS if (folder / f"{name}.safetensors").exists()]
-    if not names:
-        raise UsageError(f"{folder} holds no model that `train` made")
-    for name in names:
-        export_network(folder, name, folder)
+def export_network(source: Path, name: str, target: Path) -> None:
+    _export(load_network(source, name), name, target)
+
+
+def export_model(model: str, target: Path | None) -> Path:
+    """Make a folder that the extension can load, of a folder or a hub name. Returns the folder."""
+    source = Path(model)
+    target = target or (source if source.is_dir() else Path(source.name))
+    elsewhere = target.resolve() != source.resolve()
+    if elsewhere and target.exists() and any(target.iterdir()):
+        raise UsageError(f"{target} is not empty: choose another folder")
+    if names := [name for name in NETWORKS if has_network(source, name)]:
+        for name in names:
+            export_network(source, name, target)
+        for path in source.glob("*.safetensors") if elsewhere else ():
+            shutil.copy(path, target)
+    elif source.is_dir() and not (source / "config.json").exists():
+        raise UsageError(f"{source} holds neither a model that `train` made nor a transformers one")
+    else:
+        network = HubNetwork(model)
+        _export(network.cpu().eval(), EXPORTED, target)
+        if elsewhere:
+            network.save(target)
+    return target

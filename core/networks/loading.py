@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 import torch
@@ -10,19 +11,26 @@ from transformers.utils import logging as transformers_logging
 
 from ..colour import Array
 from ..errors import PanoError
-from ..model_file import read_model
+from ..model_file import read_model, write_model
 from ..runtime import Forward
+from .ambient import Ambient, AmbientConfig
 from .backbone import Backbone
 from .depth import PlateDepth, PlateDepthConfig, ViewDepth, ViewDepthConfig
 from .generator import Generator, GeneratorConfig
+from .resnet import ResNet, ResNetConfig
 from .survey import Survey, SurveyConfig
 
 NETWORKS: dict[str, tuple[type[nn.Module], type]] = {
     "generator": (Generator, GeneratorConfig),
+    "guide_network": (ResNet, ResNetConfig),
+    "ambient": (Ambient, AmbientConfig),
     "survey": (Survey, SurveyConfig),
     "plate_depth": (PlateDepth, PlateDepthConfig),
     "view_depth": (ViewDepth, ViewDepthConfig),
 }
+# What a file means if it is older than a setting.
+IMPLIED_SETTINGS = {"view_depth": {"refines": False}}
+HEAVY = ("backbone", "generator")  # worth running in mixed precision
 log = logging.getLogger(__name__)
 transformers_logging.disable_progress_bar()
 
@@ -38,6 +46,23 @@ def best_device() -> torch.device:
     return device
 
 
+def working_type(device: torch.device) -> torch.dtype:
+    """bfloat16 on hardware that computes in it natively, where it is several times faster."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return torch.bfloat16 if native else torch.float32
+
+
+def mixed_precision(device: torch.device) -> torch.autocast:
+    return torch.autocast(device.type, torch.bfloat16, working_type(device) == torch.bfloat16)
+
+
+def channels_last(network: nn.Module) -> nn.Module:
+    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
 def load_network(folder: Path, name: str) -> nn.Module:
     if name == "backbone":
         return Backbone().eval()
@@ -45,20 +70,30 @@ def load_network(folder: Path, name: str) -> nn.Module:
     tensors, settings = read_model(path)
     network_type, config_type = NETWORKS[name]
     try:
-        network = network_type(config_type(**settings))
+        network = network_type(config_type(**IMPLIED_SETTINGS.get(name, {}) | settings))
         network.load_state_dict({key: torch.from_numpy(value) for key, value in tensors.items()})
-    except (TypeError, RuntimeError) as error:
+    except (TypeError, ValueError, LookupError, ArithmeticError, RuntimeError) as error:
         raise PanoError(f"{path} does not hold a {name} network that this release knows") from error
     return network.eval()
 
 
+def save_network(network: nn.Module, folder: Path, name: str) -> None:
+    tensors = {key: value.cpu().numpy() for key, value in network.state_dict().items()}
+    write_model(folder / f"{name}.safetensors", tensors, vars(network.config))
+
+
 def load_forward(folder: Path, name: str) -> Forward:
     device = best_device()
-    network = load_network(folder, name).to(device)
+    network, is_halved = channels_last(load_network(folder, name)).to(device), name in HEAVY
+    if name == "backbone":
+        network.to(working_type(device))
 
     @torch.inference_mode()
     def forward(inputs: Sequence[Array]) -> list[Array]:
-        outputs = network(*(torch.tensor(x, device=device) for x in inputs))
-        return [y.cpu().numpy() for y in (outputs if isinstance(outputs, tuple) else [outputs])]
+        with mixed_precision(device) if is_halved else nullcontext():
+            outputs = network(*(torch.tensor(x, device=device) for x in inputs))
+        return [
+            y.float().cpu().numpy() for y in (outputs if isinstance(outputs, tuple) else [outputs])
+        ]
 
     return forward

@@ -1,4 +1,4 @@
-"""Model-labelled depth for real panoramas: the stronger network teaches the SegFormer."""
+"""Model-labelled depth for real panoramas: the stronger network reads twelve views of each."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,13 +8,13 @@ from tqdm import tqdm
 
 from .. import sphere
 from ..colour import Array, to_srgb
-from ..depth.estimate import FUSION_HEIGHT, view_depth
+from ..depth.estimate import FUSION_HEIGHT, read_tokens, token_grid
 from ..depth.fusion import fuse
 from ..depth.ground import settle
-from ..depth.view import sphere_cameras
+from ..depth.view import DepthView, ray_cues, sphere_cameras
 from ..files import write_halves
 from ..runtime import Runtime
-from .depth import FARTHEST, Surroundings
+from .depth_data import FARTHEST, Surroundings
 from .features import Describer
 from .gan.scenes import exposure
 from .library import Entry, readable
@@ -25,18 +25,20 @@ TEACHER_VIEW_SIZE = 224
 def _label(panorama: Array, is_hdr: bool, describe: Describer, teacher: Runtime) -> Array:
     cameras, gain = sphere_cameras(TEACHER_VIEW_SIZE), exposure(panorama[::8, ::8], is_hdr)
     pictures = [to_srgb(camera.view(panorama) * gain) for camera in cameras]
-    tokens = describe(pictures)[1].permute(0, 2, 3, 1).numpy()
-    views = [view_depth(*inputs, teacher) for inputs in zip(pictures, cameras, tokens, strict=True)]
+    tokens, views = describe(pictures)[1].permute(0, 2, 3, 1).numpy(), []
+    for camera, picture, seen in zip(cameras, pictures, tokens, strict=True):
+        maps = read_tokens(seen, picture, ray_cues(camera, token_grid(seen)), teacher)
+        views.append(DepthView.from_network(camera, maps))
     fused = fuse(views, FUSION_HEIGHT)
     log_distance, ground = settle(fused.log_distance, fused.level, sphere.directions(FUSION_HEIGHT))
     level, known = np.maximum(fused.level, ground), fused.sky < 0.5
     return np.dstack([np.minimum(log_distance, np.log(FARTHEST)), ~known, level, known])
 
 
-def label_panoramas(entries: list[Entry], teacher: Path, cache: Path) -> Iterator[Surroundings]:
-    describe, runtime = Describer(), Runtime(shipped=teacher)
+def label_panoramas(entries: list[Entry], teacher: Runtime, cache: Path) -> Iterator[Surroundings]:
+    describe = Describer()
     for entry, panorama in readable(tqdm(entries, "Labelling", disable=None), tallest=384):
         path = cache / f"{entry.fingerprint()}.npy"
         if not path.exists():
-            write_halves(path, _label(panorama, entry.is_hdr, describe, runtime))
+            write_halves(path, _label(panorama, entry.is_hdr, describe, teacher))
         yield Surroundings.of(panorama, np.load(path))

@@ -6,26 +6,22 @@ from torch import Tensor
 
 from ..colour import Array
 from ..networks.backbone import Backbone
-from ..networks.loading import best_device
-from .loop import mixed_precision
+from ..networks.loading import best_device, mixed_precision, working_type
 
 
-def channels_first(pictures: Array | list[Array]) -> Tensor:
+def channels_first(pictures: list[Array]) -> Tensor:
     """(B, H, W, C) as (B, C, H, W), still channels-last in memory."""
-    return torch.from_numpy(np.asarray(pictures, np.float32)).permute(0, 3, 1, 2)
+    return torch.from_numpy(np.stack(pictures, dtype=np.float32)).permute(0, 3, 1, 2)
 
 
 class Describer:
     def __init__(self) -> None:
         self.device = best_device()
-        self.backbone = Backbone().to(self.device)
-        self.precision = mixed_precision(self.device)
-        if self.precision._enabled:
-            self.backbone.bfloat16()
+        self.backbone = Backbone().to(self.device, working_type(self.device))
 
     @torch.no_grad()
     def __call__(self, srgb: list[Array]) -> tuple[Tensor, Tensor]:
         """The class tokens and patch tokens of pictures of one size."""
-        with self.precision:
+        with mixed_precision(self.device):
             summary, tokens = self.backbone(channels_first(srgb).to(self.device))
         return summary.float().cpu(), tokens.float().cpu()

@@ -11,7 +11,7 @@ from .. import sphere
 from ..colour import Array
 from ..errors import PanoError
 from ..gan.guide import tidy_label
-from ..plate import read_plate
+from ..hdri import read_panorama
 
 SUFFIXES = (".exr", ".hdr", ".jpg", ".jpeg", ".png")
 SPLITS = ("train", "validation", "test")
@@ -34,14 +34,11 @@ class Entry:
         return hashlib.sha256(repr(key).encode()).hexdigest()[:20]
 
     def read(self, tallest: int) -> Array:
-        pixels = read_plate(self.path).linear()
-        height, width = pixels.shape[:2]
-        if abs(width - 2 * height) > 0.02 * width:
-            raise PanoError(f"{self.path}: {width}x{height} is not a 2:1 panorama")
-        return sphere.resize(pixels, min(height, tallest))
+        pixels = read_panorama(self.path)
+        return sphere.resize(pixels, min(len(pixels), tallest))
 
 
-def _listed(manifest: Path) -> Iterator[Entry]:
+def _listed(manifest: Path, held_out: bool) -> Iterator[Entry]:
     with manifest.open(newline="", encoding="utf-8-sig") as file:
         delimiter = max(",;\t", key=file.readline().count)
         file.seek(0)
@@ -54,7 +51,9 @@ def _listed(manifest: Path) -> Iterator[Entry]:
             if split not in SPLITS:
                 where = f"{manifest}, line {rows.line_num}"
                 raise PanoError(f"{where}: the split {split!r} is none of {', '.join(SPLITS)}")
-            if row["file"].strip() and split == "train":
+            if "\0" in row["file"]:
+                raise PanoError(f"{manifest}, line {rows.line_num}: that is no file name")
+            if row["file"].strip() and (split != "train") == held_out:
                 labels = filter(None, map(tidy_label, row["labels"].split(";")))
                 yield Entry(manifest.parent / row["file"].strip(), tuple(labels))
 
@@ -65,17 +64,17 @@ def _found(folder: Path) -> Iterator[Entry]:
             yield Entry(path, () if path.parent == folder else (tidy_label(path.parent.name),))
 
 
-def find_panoramas(folders: Iterable[Path]) -> list[Entry]:
-    """The training rows of each folder's manifest.csv; or its pictures, labelled by subfolder."""
+def find_panoramas(folders: Iterable[Path], held_out: bool = False) -> list[Entry]:
+    """The training or the other rows of each manifest.csv; or pictures, labelled by subfolder."""
     entries: list[Entry] = []
     for folder in folders:
         manifest = folder / "manifest.csv"
         try:
-            found = list(_listed(manifest) if manifest.exists() else _found(folder))
+            found = list(_listed(manifest, held_out) if manifest.exists() else _found(folder))
         except (UnicodeDecodeError, csv.Error) as error:
             raise PanoError(f"{manifest} is not a CSV file in UTF-8: {error}") from error
         if not found:
-            raise PanoError(f"{folder} holds no panoramas to train on")
+            raise PanoError(f"{folder} holds no panoramas to {'test' if held_out else 'train'} on")
         entries += found
     return entries
 

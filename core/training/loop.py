@@ -3,10 +3,13 @@
 import copy
 import json
 import logging
+import pickle
 import signal
 import time
 from abc import ABC, abstractmethod
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
@@ -17,25 +20,22 @@ from torch import Tensor, nn
 
 from ..errors import PanoError
 from ..files import atomic
-from ..model_file import write_model
-from ..networks.loading import best_device
+from ..networks.loading import best_device, save_network
+from . import curves, distributed
 
 CHECKPOINT_VERSION = 1
 CHECKPOINT_SECONDS = 120
+History = dict[str, list[float]]
 log = logging.getLogger(__name__)
 
 
-def channels_last(network: nn.Module) -> nn.Module:
-    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-
-
-def mixed_precision(device: torch.device) -> torch.autocast:
-    """bfloat16, on hardware that computes in it natively."""
-    if device.type == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-    return torch.autocast(device.type, torch.bfloat16, enabled=native)
+def descend(optimiser: torch.optim.Optimizer, rate: float) -> None:
+    """One step down the gradients, averaged over all processes."""
+    (group,) = optimiser.param_groups
+    distributed.average([each.grad for each in group["params"] if each.grad is not None])
+    group["lr"] = rate
+    optimiser.step()
+    optimiser.zero_grad()
 
 
 @dataclass(frozen=True)
@@ -67,8 +67,7 @@ class Trainer(ABC):
 
     def save(self, folder: Path) -> None:
         """Write the averaged network as a model file."""
-        tensors = {key: value.cpu().numpy() for key, value in self.average.state_dict().items()}
-        write_model(folder / f"{self.name}.safetensors", tensors, vars(self.network.config))
+        save_network(self.average, folder, self.name)
 
     @torch.no_grad()
     def update_average(self, steps: int) -> None:
@@ -81,46 +80,62 @@ class Trainer(ABC):
 def _resume(trainer: Trainer, path: Path) -> tuple[int, float]:
     if not path.exists():
         return 0, 0.0
-    saved = torch.load(path, map_location=trainer.device, weights_only=True)
-    if saved["format_version"] > CHECKPOINT_VERSION:
-        raise PanoError(f"{path} was made by a later release: update Pano Extrapolate")
-    for name, part in trainer.state.items():
-        part.load_state_dict(saved[name])
+    try:
+        saved = torch.load(path, map_location=trainer.device, weights_only=True)
+        if saved["format_version"] > CHECKPOINT_VERSION:
+            raise PanoError(f"{path} was made by a later release: update Pano Extrapolate")
+        for name, part in trainer.state.items():
+            part.load_state_dict(saved[name])
+    except (KeyError, ValueError, RuntimeError, EOFError, pickle.UnpicklingError) as error:
+        raise PanoError(f"{path} is damaged, or is from a run with other options") from error
     return saved["steps"], saved["seconds"]
 
 
-def _checkpoint(trainer: Trainer, path: Path, steps: int, seconds: float) -> None:
+def _checkpoint(trainer: Trainer, path: Path, steps: int, seconds: float, losses: History) -> None:
     parts = {name: part.state_dict() for name, part in trainer.state.items()}
     header = {"format_version": CHECKPOINT_VERSION, "steps": steps, "seconds": seconds}
     with atomic(path) as draft, draft.open("wb") as file:
         torch.save(header | parts, file)
     trainer.save(path.parent)
+    row = {"steps": steps, "minutes": round(seconds / 60, 1)}
+    row |= {name: round(fmean(values), 4) for name, values in losses.items()}
+    curves.record(path.with_suffix(".jsonl"), row)
+    log.info(json.dumps(row))
+
+
+@contextmanager
+def _catching_signals() -> Iterator[Event]:
+    caught, signals = Event(), (signal.SIGINT, signal.SIGTERM)
+    handlers = [signal.signal(number, lambda *_: caught.set()) for number in signals]
+    try:
+        yield caught
+    finally:
+        for number, handler in zip(signals, handlers, strict=True):
+            signal.signal(number, handler)
 
 
 def train(trainer: Trainer, run: Run) -> None:
     """Train until the budget is spent. Ctrl-C and SIGTERM stop at a checkpoint."""
     path, budget = run.folder / f"{trainer.name}.checkpoint", 60 * run.minutes
-    steps, seconds = _resume(trainer, path)
-    stop, signals = Event(), (signal.SIGINT, signal.SIGTERM)
-    handlers = [signal.signal(number, lambda *_: stop.set()) for number in signals]
-    try:
-        while seconds < budget and not stop.is_set():
-            history, until = defaultdict(list), min(seconds + CHECKPOINT_SECONDS, budget)
-            while seconds < until and not stop.is_set():
+    (steps, seconds), stopping = _resume(trainer, path), 0.0
+    for part in trainer.state.values():
+        if isinstance(part, nn.Module):
+            distributed.copy_from_leader(part.state_dict().values())
+    with _catching_signals() as signalled:
+        while seconds < budget and not stopping:
+            history: History = defaultdict(list)
+            until = min(seconds + CHECKPOINT_SECONDS, budget)
+            while seconds < until and not stopping:
                 began = time.monotonic()
                 for name, loss in trainer.step(seconds / budget).items():
                     history[name].append(loss.item())
                 steps += 1
                 trainer.update_average(steps)
-                seconds += time.monotonic() - began
+                # Every process must see the same clock and signals, to stop at the same step.
+                news = [time.monotonic() - began, signalled.is_set()]
+                distributed.average([shared := torch.tensor(news, device=trainer.device)])
+                seconds, stopping = seconds + shared[0].item(), shared[1].item()
             if not all(torch.isfinite(weight).all() for weight in trainer.network.parameters()):
                 raise PanoError(f"Training diverged; {path} keeps the last good state")
-            _checkpoint(trainer, path, steps, seconds)
-            losses = {name: round(fmean(values), 4) for name, values in history.items()}
-            line = json.dumps({"steps": steps, "minutes": round(seconds / 60, 1), **losses})
-            log.info(line)
-            with path.with_suffix(".jsonl").open("a", encoding="utf-8") as curves:
-                print(line, file=curves)
-    finally:
-        for number, handler in zip(signals, handlers, strict=True):
-            signal.signal(number, handler)
+            if distributed.is_leader():
+                _checkpoint(trainer, path, steps, seconds, history)

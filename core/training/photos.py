@@ -10,14 +10,20 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from ..camera import Camera
 from ..colour import Array, to_srgb
 from ..errors import PanoError
 from ..files import read_exr
+from ..options import Options
+from ..pipeline import Shot
 from ..plate import read_plate
+from ..runtime import Runtime
 from ..views import BACKBONE_PIXELS, frame_size
 
+PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png")
+DEPTH_ENDINGS = (".exr", "_depth.exr", "_depth.png", ".depth.png")
 log = logging.getLogger(__name__)
 
 
@@ -26,31 +32,57 @@ class Photo:
     linear: Array
     depth: Array  # z-depth in camera heights; inf is sky, and 0 is unknown
     camera: Camera
+    is_calibrated: bool  # whether the camera is known, not estimated
     panorama: Path | None  # of the same light
 
     def mirrored(self) -> "Photo":
         camera = replace(self.camera, roll_deg=-self.camera.roll_deg)
-        return Photo(self.linear[:, ::-1], self.depth[:, ::-1], camera, self.panorama)
+        return replace(self, linear=self.linear[:, ::-1], depth=self.depth[:, ::-1], camera=camera)
+
+
+def _depth_file(picture: Path) -> Path | None:
+    beside = [picture.with_name(picture.stem + end) for end in DEPTH_ENDINGS]
+    apart = [picture.parent.with_name("depth") / (picture.stem + end) for end in (".exr", ".png")]
+    return next((path for path in beside + apart if path != picture and path.exists()), None)
+
+
+def _read_depth(path: Path) -> Array:
+    depth = read_exr(path) if path.suffix == ".exr" else np.asarray(Image.open(path), np.float32)
+    if depth.ndim == 3 and (depth[..., :1] != depth).any():
+        raise PanoError(f"{path.name} is a colour picture, not a depth map")
+    depth = np.nan_to_num(np.atleast_3d(depth)[..., 0], posinf=np.inf)
+    if not (np.isfinite(depth) & (depth > 0)).any():
+        raise PanoError(f"{path.name} holds no depth")
+    return depth
+
+
+def _read_photo(picture: Path, depth_file: Path, runtime: Runtime) -> Photo:
+    """Without a record of its camera, our own models give that, and the depth's unit."""
+    plate, sidecar = read_plate(picture), picture.with_suffix(".json")
+    size = frame_size(plate.size[0] / plate.size[1], BACKBONE_PIXELS)
+    depth = cv2.resize(_read_depth(depth_file), size, interpolation=cv2.INTER_NEAREST_EXACT)
+    linear = plate.linear(size)
+    if sidecar.exists():
+        record = json.loads(sidecar.read_text(encoding="utf-8-sig"))
+        camera = Camera(**record["camera"]).resized(*size)
+        panorama = picture.parent / record["panorama"] if record.get("panorama") else None
+        return Photo(linear, depth / record["camera_height"], camera, True, panorama)
+    shot, known = Shot(plate, Options(), runtime), np.isfinite(depth) & (depth > 0)
+    ours = np.exp(cv2.resize(shot.plate_view.log_depth, size))
+    unit = np.median(depth[known] / ours[known])
+    return Photo(linear, depth / unit, shot.camera.resized(*size), False, None)
 
 
 def read_photos(folders: Iterable[Path]) -> Iterator[Photo]:
-    """Each NAME.jpg that has NAME.exr (metres) and NAME.json (its camera) beside it."""
-    for path in sorted(path for folder in folders for path in folder.glob("[!.]*.json")):
-        try:
-            record = json.loads(path.read_text(encoding="utf-8"))
-            camera = Camera(**record["camera"])
-            size = frame_size(camera.width / camera.height, BACKBONE_PIXELS)
-            depth = read_exr(path.with_suffix(".exr")) / record["camera_height"]
-            linear = read_plate(path.with_suffix(".jpg")).linear()
-        except (PanoError, OSError, RuntimeError, KeyError, TypeError, ValueError) as error:
-            log.warning("Skipped %s: %s", path, error)
-            continue
-        yield Photo(
-            cv2.resize(linear, size, interpolation=cv2.INTER_AREA),
-            cv2.resize(depth, size, interpolation=cv2.INTER_NEAREST_EXACT),
-            camera.resized(*size),
-            path.parent / record["panorama"] if record.get("panorama") else None,
-        )
+    """Each picture under the folders that has a depth map. Unusable pairs are named and skipped."""
+    runtime = Runtime()
+    for path in sorted(path for folder in folders for path in folder.rglob("[!.]*")):
+        is_picture = path.suffix.lower() in PICTURE_SUFFIXES and path.parent.name != "depth"
+        if is_picture and (depth_file := _depth_file(path)):
+            try:
+                yield _read_photo(path, depth_file, runtime)
+            except (PanoError, OSError, RuntimeError, KeyError, TypeError, ValueError) as error:
+                log.warning("Skipped %s: %s", path, error)
 
 
 def develop(linear: Array, rng: random.Random) -> Array:

@@ -5,7 +5,8 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
-from .loop import Trainer, channels_last, mixed_precision
+from ..networks.loading import channels_last, mixed_precision
+from .loop import Trainer, descend
 from .shards import Tensors
 
 WARM_UP_SHARE = 0.03
@@ -36,9 +37,7 @@ class SupervisedTrainer(Trainer):
         torch.stack([*losses.values()]).sum().backward()
         nn.utils.clip_grad_norm_(self.network.parameters(), 1)
         pace = min(0.02 + progress / WARM_UP_SHARE, 1, 1.4 * (1 - progress))
-        self.optimiser.param_groups[0]["lr"] = self.rate * pace
-        self.optimiser.step()
-        self.optimiser.zero_grad()
+        descend(self.optimiser, self.rate * pace)
         return losses
 
 

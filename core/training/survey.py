@@ -75,7 +75,7 @@ def _example(linear: Array, camera: Camera, key: KeyTarget, rng: random.Random) 
 
 def from_photos(photos: Iterable[Photo], rng: random.Random) -> Iterator[Example]:
     """Each photo, and a crop of it as a longer lens would give."""
-    for photo in photos:
+    for photo in (photo for photo in photos if photo.is_calibrated):
         key, camera = _key_of_file(photo.panorama), photo.camera
         yield _example(photo.linear, camera, key, rng)
         trim = rng.uniform(0.08, 0.2)

@@ -63,8 +63,8 @@ class Nodes:
             filled[index] += 1
 
 
-def cleared(owner: bpy.types.Material | bpy.types.World) -> Nodes:
-    """The emptied shader tree of a material or a world."""
+def cleared(owner: bpy.types.ID) -> Nodes:
+    """The emptied shader tree of a material, a world or a lamp."""
     if owner.node_tree is None:
         owner.use_nodes = True
     owner.node_tree.nodes.clear()

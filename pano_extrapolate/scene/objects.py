@@ -9,22 +9,15 @@ import numpy as np
 from mathutils import Euler, Matrix, Vector
 
 from ..core.errors import PanoError
+from ..core.options import PROBE_SPACING
+from .importers import IMPORTERS
 from .nodes import cleared
 from .owned import Owned
 
-SPACING = 2.6  # radii between the probes' centres
 FINISHES: dict[str, dict[str | int, object]] = {
     "Chrome Ball": {"Base Color": (0.9, 0.9, 0.9, 1), "Metallic": 1, "Roughness": 0},
     "Grey Ball": {"Base Color": (0.18, 0.18, 0.18, 1), "Specular IOR Level": 0, "Roughness": 1},
     "Glossy Ring": {"Base Color": (0.9, 0.6, 0.2, 1), "Metallic": 1, "Roughness": 0.15},
-}
-IMPORTERS = {
-    ".glb": "import_scene.gltf",
-    ".gltf": "import_scene.gltf",
-    ".fbx": "import_scene.fbx",
-    ".obj": "wm.obj_import",
-    ".ply": "wm.ply_import",
-    ".stl": "wm.stl_import",
 }
 
 
@@ -61,7 +54,7 @@ def add_probes(scene: bpy.types.Scene) -> None:
         probe.data.materials.clear()
         probe.data.materials.append(material)
         probe.data.shade_smooth()
-        probe.matrix_basis = spot @ Matrix.Translation(((index - 1) * SPACING, 0, 1))
+        probe.matrix_basis = spot @ Matrix.Translation(((index - 1) * PROBE_SPACING, 0, 1))
 
 
 def world_points(objects: list[bpy.types.Object]) -> np.ndarray:

@@ -2,11 +2,14 @@
 
 import json
 from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import bpy
 
 from ..core.errors import PanoError
+from .colour_spaces import LINEAR, SRGB, choose
 
 RECORD = "pano_extrapolate_rig"  # a custom property of the scene, so it outlives the add-on
 FORMAT_VERSION = 1
@@ -19,6 +22,11 @@ def has_rig(scene: bpy.types.Scene) -> bool:
 def part_of(scene: bpy.types.Scene, role: str) -> Any:
     """None if there is no rig, or the artist has deleted that part."""
     return scene[RECORD]["parts"].get(role) if has_rig(scene) else None
+
+
+def plate_id(scene: bpy.types.Scene) -> str:
+    """Which plate the rig holds; empty if none, or if that is not known."""
+    return scene[RECORD].get("plate_id", "") if part_of(scene, "Plate") else ""
 
 
 def unsure_values(scene: bpy.types.Scene) -> list[str]:
@@ -55,16 +63,23 @@ class Owned:
             collection.objects.link(obj)
         return obj
 
-    def image(self, role: str, path: str) -> bpy.types.Image:
+    def image(self, role: str, path: Path) -> bpy.types.Image:
         """Load and pack a picture. It takes over every use of the one that had its role."""
-        image = bpy.data.images.load(path)
+        image = bpy.data.images.load(str(path))
+        spaces = LINEAR if path.suffix == ".exr" else SRGB
+        choose(partial(setattr, image.colorspace_settings, "name"), spaces)
         image.pack()
         if old := self.get(role):
             old.user_remap(image)
             bpy.data.images.remove(old)
-        image.name, image.filepath_raw = f"Pano {role}", f"//textures/{bpy.path.basename(path)}"
+        image.name, image.filepath_raw = f"Pano {role}", f"//textures/{path.name}"
         self.record["parts"][role] = image
         return image
+
+    def discard(self, role: str) -> None:
+        if part := self.get(role):
+            del self.record["parts"][role]
+            bpy.data.batch_remove([part])
 
     def borrow(self, path: str, value: Any) -> None:
         """Change a setting of the scene, remembering what the artist had the first time."""

@@ -25,7 +25,6 @@ from .interiors import room
 from .stage import Assets, Layout, Stage
 
 PANORAMA_HEIGHT = 256
-VIEWS_PER_SCENE = 7
 SCENES = [
     (room, "living room"),
     (street, "street"),
@@ -46,7 +45,9 @@ SCENES = [
 ]
 
 
-def shoot(seeds: Iterable[int], furniture: Path, textures: Path, skies: Path, out: Path) -> None:
+def shoot(
+    seeds: Iterable[int], furniture: Path, textures: Path, skies: Path, out: Path, views: int
+) -> None:
     """Render each seed that `out` does not hold yet."""
     _reset()
     with tempfile.TemporaryDirectory() as scratch:
@@ -56,7 +57,7 @@ def shoot(seeds: Iterable[int], furniture: Path, textures: Path, skies: Path, ou
             if not (out / "distances" / f"{seed:05}.exr").exists():
                 stage = Stage(assets, seed)
                 build, label = SCENES[seed % len(SCENES)]
-                _photograph(stage, build(stage, label), f"{seed:05}", out)
+                _photograph(stage, build(stage, label), f"{seed:05}", out, views)
                 stage.clear()
 
 
@@ -73,11 +74,11 @@ def _reset() -> None:
     scene.collection.objects.link(scene.camera)
 
 
-def _photograph(stage: Stage, layout: Layout, name: str, out: Path) -> None:
+def _photograph(stage: Stage, layout: Layout, name: str, out: Path, views: int) -> None:
     scene = bpy.context.scene
     standpoints = sorted(layout.standpoints, key=lambda point: -min(_elbow_room(point), 0.9))
     panorama_path = Path("panoramas", layout.label, f"{name}.exr")
-    for index, position in enumerate(standpoints[:VIEWS_PER_SCENE]):
+    for index, position in enumerate(standpoints[:views]):
         camera = random_frame(stage.random, BACKBONE_PIXELS)
         if layout.still_lifes and index > 4:
             camera, position = _close_up(stage, layout, camera)

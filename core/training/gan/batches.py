@@ -1,6 +1,7 @@
 """Random training batches for the GAN."""
 
 import random
+from abc import ABC, abstractmethod
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -20,9 +21,10 @@ from .scenes import HEADINGS, Scene, exposure
 
 CAMERAS = 200  # unfolding is slow, so a pool of them is reused and slowly renewed
 TYPICAL_SHARE = 0.9  # of plates; the rest are slivers, whose hints say little
-FOREIGN_SHARE = 0.3
+FOREIGN_SHARE = 0.35
 GUIDE_NOISE = 0.45
 CEILING = 48.0  # above it, light belongs to the key
+Sample = tuple[Array, Array, Array, Array, bool, bool]  # one row of a `Batch`
 
 
 class Batch(NamedTuple):
@@ -34,69 +36,97 @@ class Batch(NamedTuple):
     is_own: Tensor  # (B, 1, 1, 1): whether the plate was cut from `real`
 
 
-class Unfolding(NamedTuple):
-    """Where in a panorama each pixel of the hint comes from, and the plate's mask."""
+class Source(ABC):
+    """Where batches come from."""
 
-    positions: tuple[Array, Array]
-    mask: Array
+    guide_size: int
+    wraps: bool  # whether a picture may be turned round its seam
 
-
-class Batches:
-    def __init__(self, scenes: list[Scene], space: GuideSpace, height: int) -> None:
-        self.scenes, self.space, self.height = scenes, space, height
+    def __init__(self) -> None:
         self.reseed(0)
-        self.by_label = [[s for s in scenes if name in s.entry.labels] for name in space.labels]
-        self.unfoldings = [self._unfolding() for _ in range(CAMERAS // 4)]
 
     def reseed(self, seed: int | None) -> None:
         self.random, self.rng = random.Random(seed), np.random.default_rng(seed)
 
+    @abstractmethod
+    def sample(self) -> Sample: ...
+
     def draw(self, size: int, device: torch.device) -> Batch:
-        self.unfoldings = [self._unfolding(), *self.unfoldings[:CAMERAS]]
-        hints, reals, keys, guides, *flags = zip(
-            *(self._sample() for _ in range(size)), strict=True
-        )
+        hints, reals, keys, guides, *flags = zip(*(self.sample() for _ in range(size)), strict=True)
         tensors = [channels_first(list(hints)), channels_first(list(reals))]
         tensors += [torch.from_numpy(np.stack(vectors)).float() for vectors in (keys, guides)]
         tensors += [torch.tensor(flag).float().view(-1, 1, 1, 1) for flag in flags]
         return Batch(*(tensor.to(device) for tensor in tensors))
 
-    def _unfolding(self) -> Unfolding:
+
+class Unfolding(NamedTuple):
+    """Where in a panorama each pixel of the hint comes from, and the plate's mask."""
+
+    positions: tuple[Array, Array]
+    mask: Array
+    meter: Array  # a few rays across the plate
+
+    def hint(self, real: Array) -> Array:
+        unfolded = cv2.remap(real, *self.positions, cv2.INTER_LINEAR, None, cv2.BORDER_WRAP)
+        return encode(np.minimum(unfolded, np.float32(1)))
+
+
+class Plates(Source):
+    """Plates cut from panoramas. Some get another scene's guide, and that scene as their truth."""
+
+    wraps = True
+
+    def __init__(
+        self, scenes: list[Scene], space: GuideSpace, foreign_share: float = FOREIGN_SHARE
+    ) -> None:
+        super().__init__()
+        self.scenes, self.space, self.foreign_share = scenes, space, foreign_share
+        self.guide_size, self.height = space.size, len(np.load(scenes[0].pixels, mmap_mode="r"))
+        groups = ([s for s in scenes if name in s.entry.labels] for name in space.labels)
+        self.by_label = [pair for pair in zip(groups, space.label_means, strict=True) if pair[0]]
+        self.unfoldings: list[Unfolding] = []
+
+    def unfolding(self) -> Unfolding:
+        if self.random.random() < max(0.1, 1 - 8 * len(self.unfoldings) / CAMERAS):
+            self.unfoldings = [self._new_unfolding(), *self.unfoldings[:CAMERAS]]
+        return self.random.choice(self.unfoldings)
+
+    def _new_unfolding(self) -> Unfolding:
         candidates = [random_frame(self.random, BACKBONE_PIXELS) for _ in range(3)]
         by_size = sorted(candidates, key=lambda camera: camera.height / camera.focal)
         camera = replace(by_size[1 if self.random.random() < TYPICAL_SHARE else 0], yaw_deg=0)
         x, y, inset = unfold(camera, self.height, self.random.getrandbits(32))
         columns, rows = sphere.to_pixels(camera.unproject(x, y), self.height)
         positions = cv2.convertMaps(columns - 0.5, rows - 0.5, cv2.CV_16SC2)
-        return Unfolding(positions, (inset > 0).astype(np.float32))
+        return Unfolding(positions, (inset > 0).astype(np.float32), camera.rays((24, 32)))
 
-    def _shot(self, scene: Scene, unfolding: Unfolding) -> tuple[Array, Array, Array]:
-        """The scene turned, mirrored, balanced and exposed at random; its key; the guide ahead."""
+    def shot(self, scene: Scene, unfolding: Unfolding) -> tuple[Array, Array, Array]:
+        """The scene turned, mirrored, balanced and exposed at random; its key; the token ahead."""
         turn = self.random.random()
-        stored = torch.from_numpy(np.load(scene.pixels)).float().numpy()
-        panorama = np.roll(stored, -round(turn * 2 * self.height), 1)
+        stored = np.roll(np.load(scene.pixels), -round(turn * 2 * self.height), 1)
+        panorama = torch.from_numpy(stored).float().numpy()
         key = np.append(Camera(1, 1, 90, yaw_deg=360 * turn).axes @ scene.key[:3], scene.key[3])
         if self.random.random() < 0.5:
             panorama, key[0] = cv2.flip(panorama, 1), -key[0]
-        metered = panorama[::4, ::4][unfolding.mask[::4, ::4] > 0]
+        metered = sphere.sample(panorama, unfolding.meter)
         stops = self.random.uniform(-0.9, 0.4) if scene.entry.is_hdr else 0
         tint = np.exp(self.rng.normal(0, 0.03, 3) + self.rng.normal(0, 0.06) * np.array([1, 0, -1]))
         gain = exposure(metered, scene.entry.is_hdr) * 2**stops * tint / tint.min()
         exposed = np.minimum(cv2.transform(panorama, np.diag(gain)), np.float32(CEILING))
-        return exposed, key, self.space.whiten(scene.tokens[round(turn * HEADINGS) % HEADINGS])
+        return exposed, key, scene.tokens[round(turn * HEADINGS) % HEADINGS]
 
-    def _sample(self) -> tuple[Array, Array, Array, Array, bool, bool]:
-        scene, unfolding = self.random.choice(self.scenes), self.random.choice(self.unfoldings)
-        real, key, guide = self._shot(scene, unfolding)
-        unfolded = cv2.remap(real, *unfolding.positions, cv2.INTER_LINEAR, None, cv2.BORDER_WRAP)
-        hint = cv2.merge([encode(np.minimum(unfolded, np.float32(1))), unfolding.mask])
-        is_own = self.random.random() > FOREIGN_SHARE
+    def sample(self) -> Sample:
+        scene, unfolding = self.random.choice(self.scenes), self.unfolding()
+        real, key, token = self.shot(scene, unfolding)
+        hint, guide = cv2.merge([unfolding.hint(real), unfolding.mask]), self.space.whiten(token)
+        is_own = self.random.random() >= self.foreign_share
         if not is_own:
-            label = self.random.randrange(len(self.by_label) + 1)
-            scene = self.random.choice([*self.by_label, self.scenes][label])
-            real, key, guide = self._shot(scene, unfolding)
-            if label < len(self.by_label):  # as `GuideSpace.steer` will present it
-                guide += self.random.uniform(0.3, 1) * (self.space.label_means[label] - guide)
+            group, label_mean = self.random.choice([*self.by_label, (self.scenes, None)])
+            scene = self.random.choice(group)
+            real, key, token = self.shot(scene, unfolding)
+            guide = self.space.whiten(token)
+            if label_mean is not None:  # as `GuideSpace.steer` will present it
+                guide += self.random.uniform(0.3, 1) * (label_mean - guide)
         guide += self.rng.normal(0, GUIDE_NOISE * self.random.random() * 2, guide.shape)
         guide = np.array([*guide, 0 if is_own else DEPARTURE])
         return hint, encode(real), key, guide, scene.entry.is_hdr, is_own

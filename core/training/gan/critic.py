@@ -1,66 +1,27 @@
 """The small-data discriminator: light heads on a frozen ResNet-18, after Projected GAN."""
 
 import torch
-from huggingface_hub import hf_hub_download
-from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.parametrizations import spectral_norm
 
 from ...networks.backbone import standardise
+from ...networks.loading import channels_last, working_type
+from ...networks.resnet import ResNet
 
-HUB_NAME = "timm/resnet18.a1_in1k"
 FEATURE_SIZES = (48, 64, 128, 256)  # 4x4 blocks of pixels, then three stages of the ResNet
 HEAD_SIZE = 64
 
 
-def _folded(weights: dict[str, Tensor], conv: str, norm: str, stride: int) -> nn.Conv2d:
-    """A stored convolution with its batch norm folded in."""
-    kernel = weights[f"{conv}.weight"]
-    scale = weights[f"{norm}.weight"] * (weights[f"{norm}.running_var"] + 1e-5).rsqrt()
-    outputs, inputs, size, _ = kernel.shape
-    layer = nn.Conv2d(inputs, outputs, size, stride, size // 2)
-    shift = weights[f"{norm}.bias"] - weights[f"{norm}.running_mean"] * scale
-    layer.load_state_dict({"weight": kernel * scale[:, None, None, None], "bias": shift})
-    return layer
+class Perception:
+    def __init__(self, device: torch.device) -> None:
+        self.dtype, self.resnet = working_type(device), ResNet.frozen()
+        channels_last(self.resnet).to(device, self.dtype)
 
-
-class _Residual(nn.Module):
-    def __init__(self, weights: dict[str, Tensor], name: str) -> None:
-        super().__init__()
-        shortcut = f"{name}.downsample"
-        reduces = f"{shortcut}.0.weight" in weights
-        self.first = _folded(weights, f"{name}.conv1", f"{name}.bn1", 1 + reduces)
-        self.second = _folded(weights, f"{name}.conv2", f"{name}.bn2", 1)
-        self.shortcut = (
-            _folded(weights, f"{shortcut}.0", f"{shortcut}.1", 2) if reduces else nn.Identity()
-        )
-
-    def forward(self, x: Tensor) -> Tensor:
-        return (self.second(self.first(x).relu()) + self.shortcut(x)).relu()
-
-
-class Perception(nn.Module):
-    """Frozen features of sRGB pictures, at the levels of `FEATURE_SIZES`."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        weights = load_file(hf_hub_download(HUB_NAME, "model.safetensors"))
-        self.stem = _folded(weights, "conv1", "bn1", 2)
-        self.stages = nn.ModuleList(
-            nn.Sequential(*(_Residual(weights, f"layer{stage}.{block}") for block in (0, 1)))
-            for stage in (1, 2, 3)
-        )
-        self.requires_grad_(False)
-
-    def forward(self, srgb: Tensor) -> list[Tensor]:
-        pixels = standardise(srgb)
-        x = functional.max_pool2d(self.stem(pixels).relu(), 3, 2, 1)
-        levels = [functional.pixel_unshuffle(pixels, 4).to(x.dtype)]
-        for stage in self.stages:
-            x = stage(x)
-            levels.append(x)
-        return levels
+    def __call__(self, srgb: Tensor, deep: bool) -> list[Tensor]:
+        """Features at the levels of `FEATURE_SIZES`; and if `deep`, the ResNet's last stage."""
+        pixels = standardise(srgb).to(self.dtype, memory_format=torch.channels_last)
+        return [functional.pixel_unshuffle(pixels, 4), *self.resnet.stages(pixels, 3 + deep)]
 
 
 class _Head(nn.Module):
@@ -92,7 +53,7 @@ class Critic(nn.Module):
 
     def forward(self, levels: list[Tensor], latitudes: Tensor, guide: Tensor) -> list[Tensor]:
         """`latitudes` is (B, 1, H, 1)."""
-        return [head(x, latitudes, guide) for head, x in zip(self.heads, levels, strict=True)]
+        return [head(x, latitudes, guide) for head, x in zip(self.heads, levels, strict=False)]
 
 
 def augment(srgb: Tensor, dice: Tensor) -> Tensor:

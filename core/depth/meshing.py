@@ -1,45 +1,16 @@
 """The spherical mesh: a grid of directions, finer across the plate, pushed out to its depth."""
 
-from dataclasses import dataclass
-from pathlib import Path
-
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import sphere
-from ..colour import Array, Mask, to_bytes
-from ..files import atomic
-from .estimate import Geometry
+from ..colour import Array, Mask
+from ..mesh import Mesh
+from .geometry import Geometry
 
 COARSE_ROWS = 128
 FINE_STEPS = 288  # across the plate's longer side
 JUMP = 1.12  # a triangle whose corners' distances differ by more spans an occlusion
-
-
-@dataclass(frozen=True)
-class Mesh:
-    """Faces point at the camera. There are none in the sky."""
-
-    vertices: Array  # (V, 3) metres; the camera is above the origin
-    faces: NDArray[np.int32]  # (F, 3)
-    is_ground: Mask  # (F,)
-    is_skirt: Mask  # (F,): it spans a depth jump, so it is no real surface
-    colours: Array  # (V, 3) linear
-
-    def write_ply(self, path: Path) -> None:
-        vertices = np.empty(len(self.vertices), [("at", "<f4", 3), ("colour", "u1", 3)])
-        vertices["at"], vertices["colour"] = self.vertices, to_bytes(self.colours)
-        faces = np.empty(len(self.faces), [("size", "u1"), ("corners", "<i4", 3), ("skirt", "u1")])
-        faces["size"], faces["corners"], faces["skirt"] = 3, self.faces, self.is_skirt
-        header = [
-            *("ply", "format binary_little_endian 1.0", f"element vertex {len(vertices)}"),
-            *(f"property float {axis}" for axis in "xyz"),
-            *(f"property uchar {channel}" for channel in ("red", "green", "blue")),
-            *(f"element face {len(faces)}", "property list uchar int vertex_indices"),
-            *("property uchar skirt", "end_header\n"),
-        ]
-        with atomic(path) as draft:
-            draft.write_bytes("\n".join(header).encode() + vertices.tobytes() + faces.tobytes())
 
 
 def _grid(geometry: Geometry) -> Array:

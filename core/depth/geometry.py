@@ -1,0 +1,63 @@
+"""The plate's depth and the panorama's, joined into one set in metres."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from .. import sphere
+from ..blending import spread
+from ..camera import Camera
+from ..colour import Array
+from .fusion import DepthSphere
+from .ground import settle
+from .view import DepthView
+
+SPHERE_HEIGHT = 256
+FARTHEST = 150  # camera heights
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """Depth in metres, with the sky at inf; and masks in 0..1 of the ground, which is z = 0."""
+
+    camera: Camera
+    camera_height: float
+    plate_depth: Array  # z-depth in the plate's frame
+    plate_ground: Array
+    distance: Array  # radial, on the sphere
+    ground: Array
+
+    @property
+    def capture_point(self) -> Array:
+        return np.array([0, 0, self.camera_height], np.float32)
+
+
+def _metres(log_depth: Array, sky: Array, camera_height: float) -> Array:
+    return np.where(sky > 0.5, np.inf, np.minimum(np.exp(log_depth), FARTHEST) * camera_height)
+
+
+def join(plate: DepthView, around: DepthSphere, camera_height: float) -> Geometry:
+    """Stand both on one ground, and bend the surroundings to meet the plate's edges."""
+    camera, rays = plate.camera, sphere.directions(SPHERE_HEIGHT)
+    log_depth, plate_ground = settle(plate.log_depth, plate.level, camera.rays(plate.sky.shape))
+    plate = DepthView(camera, log_depth, plate.sky * (1 - plate_ground), plate_ground)
+    seen, inset = camera.warp(plate.maps(radial=True), rays)
+    inside = inset > 0
+
+    smooth = sphere.blur(np.dstack([around.log_distance, around.sky, around.level]), degrees=1.5)
+    log_distance, sky, level = cv2.split(sphere.resize(smooth, SPHERE_HEIGHT))
+    log_distance, ground = settle(log_distance, level, rays)
+    both_solid = inside & (seen[..., 1] < 0.5) & (sky < 0.5)
+    log_distance += (1 - ground) * spread(seen[..., 0] - log_distance, both_solid, levels=5)
+    joined = np.where(
+        inside[..., None], seen, np.dstack([log_distance, sky * (1 - ground), ground])
+    )
+    return Geometry(
+        camera,
+        camera_height,
+        _metres(log_depth, plate.sky, camera_height),
+        plate_ground,
+        _metres(joined[..., 0], joined[..., 1], camera_height),
+        joined[..., 2],
+    )

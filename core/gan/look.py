@@ -1,0 +1,46 @@
+"""What the surroundings are asked to look like."""
+
+from pathlib import Path
+
+from ..colour import Array
+from ..errors import UsageError
+from ..features import describe, framed
+from ..options import Options
+from ..plate import Plate, read_plate
+from ..runtime import Runtime, has_network
+from .guide import GUIDE_NETWORK
+from .model import Model
+
+
+class Look:
+    """The model and the guides that the options ask for. Building it checks them."""
+
+    def __init__(self, options: Options, runtime: Runtime) -> None:
+        self.options, self.runtime = options, runtime
+        self.model = Model.load(Path(options.model) if options.model else runtime.shipped)
+        self.guides = self.model.guides
+        if not self.model.guide_size and (options.label or options.to_label or options.like):
+            raise UsageError(f"the model in {self.model.folder} is unguided: it cannot be steered")
+        for label in filter(None, (options.label, options.to_label)):
+            self.guides.index(label)
+        self.like = None
+        if options.like:
+            photo = read_plate(Path(options.like))
+            self.like = self.of_picture(photo, describe(photo, runtime).summary, foreign=True)
+
+    def of_picture(self, picture: Plate, summary: Array, foreign: bool = False) -> Array:
+        """A picture's guide: from its class token, unless the model has a network of its own."""
+        if has_network(self.model.folder, GUIDE_NETWORK):
+            (summary,) = self.runtime.run(GUIDE_NETWORK, framed(picture), folder=self.model.folder)
+        return self.guides.of_picture(summary, foreign)
+
+    def guide(self, own: Array) -> Array:
+        """Blend to the second label; without one, from the plate's own guide to the first."""
+        options, first = self.options, own if self.like is None else self.like
+        if options.label:
+            first = self.guides.steer(own, options.label)
+        if options.to_label:
+            start, end, default = first, self.guides.steer(own, options.to_label), 0.5
+        else:
+            start, end, default = own, first, 1.0
+        return start + (default if options.blend is None else options.blend) * (end - start)

@@ -1,0 +1,48 @@
+"""A trained generator's folder."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from ..colour import Array
+from ..errors import PanoError
+from ..model_file import read_settings
+from ..runtime import Runtime
+from .guide import GuideSpace
+
+
+@dataclass(frozen=True)
+class Model:
+    folder: Path
+    height: int
+    latent_size: int
+    guide_size: int  # 0 if it is unguided
+
+    @classmethod
+    def load(cls, folder: Path) -> "Model":
+        path = folder / "generator.safetensors"
+        settings = read_settings(path)
+        try:
+            levels = len(settings["channels"]) + len(settings["detail_channels"])
+            return cls(
+                folder, 2 << levels, int(settings["latent_size"]), int(settings["guide_size"])
+            )
+        except (KeyError, TypeError, ValueError, OverflowError) as error:
+            raise PanoError(f"{path} does not hold a generator: {error!r}") from error
+
+    @cached_property
+    def guides(self) -> GuideSpace:
+        guides = GuideSpace.load(self.folder)
+        if self.guide_size not in (0, guides.size):
+            raise PanoError(f"the generator and the guide in {self.folder} do not belong together")
+        return guides
+
+    def generate(
+        self, hint: Array, key: Array, guide: Array, latent: Array, seed: int, runtime: Runtime
+    ) -> list[Array]:
+        """`networks.generator.Generator.forward`, with noise from the seed."""
+        noise = np.random.default_rng([seed, 1]).standard_normal((*hint.shape[:2], 1), np.float32)
+        guide = guide[: max(self.guide_size, 1)]
+        return runtime.run("generator", hint, key, guide, latent, noise, folder=self.folder)

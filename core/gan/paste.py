@@ -1,0 +1,49 @@
+"""Putting the plate back into a panorama, with no visible frame."""
+
+import math
+
+import numpy as np
+
+from .. import sphere
+from ..blending import spread
+from ..camera import Camera
+from ..colour import Array, smoothstep
+from ..plate import Plate
+from .unfold import WHITE, encode, unfold
+
+JOIN_DEG = 20  # how far from the plate its colours are matched
+BAND_ROWS = 128
+
+
+def _plate_for(plate: Plate, camera: Camera, height: int) -> Array:
+    """The linear plate, no finer than a panorama of this height can hold."""
+    return plate.linear(plate.size_within(1.3 * max(plate.size) * height / math.pi / camera.focal))
+
+
+def unfolded(plate: Plate, camera: Camera, height: int, seed: int) -> tuple[Array, Array]:
+    """The encoded, unfolded plate, and the plate's mask."""
+    x, y, inset = unfold(camera, height, seed)
+    encoded = encode(np.minimum(_plate_for(plate, camera, height) * plate.exposure, 1))
+    return camera.look_up(encoded, x, y), inset > 0
+
+
+def mismatch(encoded: Array, hint: Array, mask: Array) -> Array:
+    """What to add to an encoded panorama so that it meets the plate's edges."""
+    step = np.where(hint < WHITE, hint - encoded, np.maximum(hint - encoded, 0))
+    return spread(step, mask, round(math.log2(JOIN_DEG / 180 * len(hint))))
+
+
+def paste(panorama: Array, plate: Plate, camera: Camera) -> None:
+    """Put the plate in at full resolution. Where it is clipped, brighter invented light stays."""
+    height = len(panorama)
+    pixels, latitudes = _plate_for(plate, camera, height), sphere.latitudes(height)[:, None]
+    rows, columns = camera.footprint(height)
+    for top in range(rows.start, rows.stop, BAND_ROWS):
+        band = slice(top, top + BAND_ROWS)
+        rays = sphere.to_direction(sphere.longitudes(height)[columns], latitudes[band])
+        seen, inset = camera.warp(pixels, rays)
+        invented = panorama[band, columns]
+        if not plate.is_linear:
+            clipped = smoothstep(0.975, 1, np.minimum.reduce([*np.moveaxis(seen, -1, 0)]))
+            seen += clipped[..., None] * np.maximum(invented - seen, 0)
+        np.copyto(invented, seen, where=(inset > 0)[..., None])

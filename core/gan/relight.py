@@ -1,0 +1,30 @@
+"""Drawing a painted panorama's broad light towards what the plate leads one to expect."""
+
+import numpy as np
+
+from .. import sphere
+from ..colour import Array
+from .unfold import WHITE
+
+HEIGHT = 16
+MAP_SIZE = 5
+GAMMA = 2.4  # averages are taken in this encoding, so that one lamp does not outweigh a wall
+BLUR_DEG = 9
+LARGEST_CHANGE = 1.5  # log units
+
+
+def broad_light(encoded: Array) -> Array:
+    """The average in each cell of a small panorama, still encoded."""
+    return GAMMA * np.log(sphere.resize(np.exp(encoded / GAMMA), HEIGHT))
+
+
+def plate_map(hint: Array, mask: Array) -> Array:
+    """The unfolded plate's broad light, its mask, and the share of it that is clipped."""
+    shares = np.dstack([mask, hint[..., 2] > WHITE]).astype(np.float32)
+    return np.dstack([broad_light(hint), sphere.resize(shares, HEIGHT)])
+
+
+def relight(encoded: Array, expected: Array, strength: float) -> Array:
+    change = sphere.blur(expected - broad_light(encoded), BLUR_DEG)
+    change = strength * np.clip(change, -LARGEST_CHANGE, LARGEST_CHANGE)
+    return encoded + sphere.resize(sphere.blur(sphere.resize(change, 64), 4), len(encoded))

@@ -1,0 +1,62 @@
+"""Writing the folder that `Environment` reads."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+
+from . import environment as names
+from .files import atomic, write_exr, write_json
+from .lighting.fixtures import light_faces, with_key_on_set
+from .lighting.irradiance import ground_light
+from .panorama import Panorama
+from .pipeline import Shot
+from .placement import choose_placement
+
+PREVIEW_WIDTH = 512
+STEP_WIDTH = 1024  # of an animation's panoramas
+
+
+def write_preview(shot: Shot, folder: Path) -> None:
+    small = shot.edited(replace(shot.options, width=PREVIEW_WIDTH))
+    write_exr(folder / names.AMBIENT, small.panorama.ambient, compress=False)
+
+
+def blend_steps(shot: Shot, blends: Sequence[float]) -> Iterator[Panorama]:
+    for blend in blends:
+        yield shot.edited(replace(shot.options, blend=blend, width=STEP_WIDTH)).panorama
+
+
+def write_environment(
+    shot: Shot,
+    folder: Path,
+    plate_id: str = "",
+    with_plate: bool = True,
+    steps: dict[float, Panorama] | None = None,
+) -> None:
+    """`steps` are an animation's panoramas, by their blend."""
+    geometry, steps = shot.geometry, steps or {}
+    panorama = with_key_on_set(shot.panorama, geometry)
+    key, placement = panorama.key, choose_placement(geometry)
+    write_exr(folder / names.AMBIENT, panorama.ambient)
+    write_exr(folder / names.GROUND_LIGHT, ground_light(panorama, geometry))
+    if upwards := [*steps.values()][::-1]:
+        lights = [ground_light(step, geometry) for step in upwards]
+        write_exr(folder / names.GROUND_LIGHT_STEPS, np.vstack(lights))
+        write_exr(folder / names.AMBIENT_STEPS, np.vstack([step.ambient for step in upwards]))
+    groups, strengths = light_faces(shot.mesh, panorama.ambient, geometry.capture_point)
+    with atomic(folder / names.ARRAYS) as draft:
+        np.savez(draft, light_groups=groups, light_strengths=strengths, **vars(shot.mesh))
+    record = {
+        "camera": asdict(shot.camera),
+        "key": [key.direction.tolist(), key.radius_deg, key.irradiance.tolist()],
+        "calibration": shot.calibration.to_json(),
+        "camera_height": geometry.camera_height,
+        **asdict(placement),
+        "plate_id": plate_id,
+        "plate": shot.plate.write_copy(folder).name if with_plate else None,
+        "blends": list(steps),
+        "key_gains": [step.key.power / key.power if key.power else 1 for step in steps.values()],
+    }
+    write_json(folder / names.RECORD, record)

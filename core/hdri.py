@@ -1,0 +1,35 @@
+"""The artist's own panorama, in place of an invented one."""
+
+from pathlib import Path
+
+import numpy as np
+
+from . import sphere
+from .camera import Camera
+from .colour import Array, luminance
+from .errors import PanoError
+from .gan.paste import paste
+from .panorama import Panorama
+from .plate import Plate, read_plate
+
+METER_SIZE = 64
+
+
+def read_panorama(path: Path) -> Array:
+    pixels = read_plate(path).linear()
+    height, width = pixels.shape[:2]
+    if abs(width - 2 * height) > 0.02 * width:
+        raise PanoError(f"{path}: {width}x{height} is not a 2:1 panorama")
+    return pixels if width == 2 * height else sphere.resize(pixels, height)
+
+
+def around_plate(
+    hdri: Array, turn_deg: float, plate: Plate, camera: Camera, width: int
+) -> Panorama:
+    """Turned, exposed to match the plate, and with the plate pasted in."""
+    turned = np.roll(sphere.resize(hdri, width // 2), round(turn_deg / 360 * width), 1)
+    behind = sphere.sample(sphere.resize(turned, 4 * METER_SIZE), camera.rays((METER_SIZE,) * 2))
+    ours, theirs = (np.median(luminance(x)) for x in (plate.linear((METER_SIZE,) * 2), behind))
+    panorama = Panorama.split(turned * np.float32(ours / theirs if ours and theirs else 1))
+    paste(panorama.ambient, plate, camera)
+    return panorama

@@ -1,0 +1,47 @@
+"""Light that belongs to the set: lamps and windows, which shine from where they are."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import sphere
+from ..colour import Array, luminance
+from ..depth.geometry import Geometry
+from ..mesh import Mesh
+from ..panorama import Panorama
+
+LARGEST_SUN_DEG = 1.2
+MOST_SKY = 0.1  # of the sphere, for a set to count as a room
+FACE_HEIGHT = 128
+LEAST_CONTRAST = 4  # of a light face with the average; also the ratio between two groups of them
+MOST_GROUPS = 5
+
+
+def with_key_on_set(panorama: Panorama, geometry: Geometry) -> Panorama:
+    """Leave a room's lamp or window in the picture, if it was seen there, to shine from its place.
+
+    An estimated key light stays a distant lamp, which a wrong depth cannot put out.
+    """
+    sky = sphere.integrate(np.isinf(geometry.distance)[..., None])[0] / (4 * np.pi)
+    if panorama.source is None or panorama.key.radius_deg < LARGEST_SUN_DEG or sky > MOST_SKY:
+        return panorama
+    return Panorama(
+        panorama.radiance(), replace(panorama.key, irradiance=0 * panorama.key.irradiance)
+    )
+
+
+def light_faces(
+    mesh: Mesh, ambient: Array, capture_point: Array
+) -> tuple[NDArray[np.int32], Array]:
+    """Each face's group, or -1 if it is too dim to sample; and each group's brightness."""
+    levels = luminance(sphere.resize(ambient, min(len(ambient), 2 * FACE_HEIGHT)))
+    reach = np.ones((1 + 2 * -(-len(levels) // FACE_HEIGHT),) * 2, np.uint8)
+    rays = mesh.vertices[mesh.faces[:, 0]] - capture_point
+    columns, rows = (axis.astype(int) for axis in sphere.to_pixels(rays, len(levels)))
+    brightest = cv2.dilate(levels, reach)[rows, columns % levels.shape[1]]
+    least = LEAST_CONTRAST * sphere.integrate(levels[..., None])[0] / (4 * np.pi)
+    strengths = (least + 1e-9) * LEAST_CONTRAST ** np.arange(MOST_GROUPS, dtype=np.float32)
+    groups = np.searchsorted(strengths, brightest).astype(np.int32) - 1
+    return np.where(mesh.is_ground | mesh.is_skirt, np.int32(-1), groups), 2 * strengths

@@ -1,0 +1,175 @@
+"""Examples for both depth networks."""
+
+import random
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+
+from .. import sphere
+from ..camera import Camera
+from ..colour import Array, auto_exposure
+from ..depth.view import (
+    SKETCH_HEIGHT,
+    VIEW_SIZE,
+    ray_cues,
+    sketch_along,
+    sphere_cameras,
+    sphere_cues,
+    with_sketch,
+)
+from ..errors import PanoError
+from ..files import read_exr
+from ..plate import read_plate
+from ..views import PATCH
+from .features import channels_first
+from .photos import Photo, develop
+from .shards import Example, Tensors
+
+FARTHEST = 120  # camera heights
+LARGEST_STRETCH = 0.3  # log units
+UNSKETCHED_SHARE = 0.15
+SKETCH_ERROR = 0.05  # log units; a sketch is better on training scenes than it will be in use
+
+
+def depth_target(depth: Array, rays: Array) -> Array:
+    """(H, W, 4): log depth, sky, level surface, and whether the depth is known."""
+    sky, known = np.isinf(depth), np.isfinite(depth) & (depth > 0)
+    depth = np.where(known, np.minimum(depth, FARTHEST), np.float32(FARTHEST))
+    points = rays * depth[..., None]
+    normals = np.cross(np.gradient(points, axis=0), np.gradient(points, axis=1))
+    level = np.abs(normals[..., 2]) > 0.95 * np.linalg.norm(normals, axis=-1)
+    return np.stack([np.log(depth), sky, level & known & (rays[..., 2] < 0), known], -1)
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """A panorama, a `depth_target` of radial distance on the sphere, and perhaps a sketch of it."""
+
+    panorama: Array
+    target: Array
+    sketch: Array | None = None
+
+    @classmethod
+    def read(cls, panorama: Path, distance: Path) -> "Surroundings":
+        metres = read_exr(distance)
+        rays, nadir = sphere.directions(len(metres)), slice(-len(metres) // 6, None)
+        camera_height = np.percentile(metres[nadir] * -rays[nadir, :, 2], 90)
+        return cls.of(read_plate(panorama).linear(), depth_target(metres / camera_height, rays))
+
+    @classmethod
+    def of(cls, panorama: Array, target: Array) -> "Surroundings":
+        small = sphere.resize(panorama, 256)
+        return cls(np.minimum(small * auto_exposure(small), 2), target.astype(np.float16))
+
+    def target_along(self, rays: Array) -> Array:
+        columns, rows = sphere.to_pixels(rays, len(self.target))
+        seen = self.target[rows.astype(int), columns.astype(int) % self.target.shape[1]]
+        target = seen.astype(np.float32)
+        target[..., 0] -= np.log(np.linalg.norm(rays, axis=-1))
+        return target
+
+
+def _restaged(rng: random.Random, *ray_maps: Array) -> list[Array]:
+    """Rays that see the scene turned, mirrored, and with another width, length and headroom.
+
+    Planes stay planes, and depth along the new rays is exact, so each scene serves as many.
+    """
+    x, y, headroom = (np.exp(rng.uniform(-1, 1) * LARGEST_STRETCH) for _ in range(3))
+    turn = Camera(1, 1, 90, yaw_deg=rng.uniform(0, 360)).axes
+    matrix = (turn * [x * rng.choice([1, -1]), y, 1]).astype(np.float32)
+    moved = [cv2.transform(rays, matrix.T) for rays in ray_maps]
+    for rays in moved:
+        rays[..., 2] += (headroom - 1) * np.maximum(rays[..., 2], 0)
+    return moved
+
+
+def _example(srgb: Array, cues: Array, target: Array) -> Example:
+    small = cv2.resize(srgb, cues.shape[1::-1], interpolation=cv2.INTER_AREA)
+    return Example(srgb, {"srgb": small, "cues": cues, "target": target})
+
+
+def _as_calibrated(camera: Camera, rng: random.Random) -> Camera:
+    """As wrong as calibration leaves it."""
+    return replace(
+        camera,
+        hfov_deg=camera.hfov_deg * rng.uniform(0.88, 1.12),
+        pitch_deg=camera.pitch_deg + rng.gauss(0, 2),
+        roll_deg=camera.roll_deg + rng.gauss(0, 1),
+    )
+
+
+def _photo_target(photo: Photo, grid: tuple[int, int]) -> Array:
+    target = depth_target(photo.depth, photo.camera.rays(photo.depth.shape))
+    return cv2.resize(target, grid[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+
+
+def plate_examples(photos: Iterable[Photo], rng: random.Random) -> Iterator[Example]:
+    """Each photo and its mirror image."""
+    for photo in chain.from_iterable((each, each.mirrored()) for each in photos):
+        grid = 4 * photo.camera.height // PATCH, 4 * photo.camera.width // PATCH
+        cues = ray_cues(_as_calibrated(photo.camera, rng), grid)
+        yield _example(develop(photo.linear, rng), cues, _photo_target(photo, grid))
+
+
+def sphere_examples(
+    scenes: Iterable[Surroundings], repeats: int, rng: random.Random
+) -> Iterator[Example]:
+    rows = 4 * SKETCH_HEIGHT // PATCH
+    for scene in scenes:
+        for _ in range(repeats):
+            fine, coarse = _restaged(rng, sphere.directions(SKETCH_HEIGHT), sphere.directions(rows))
+            srgb = develop(sphere.sample(scene.panorama, fine), rng)
+            yield _example(srgb, sphere_cues(rows), scene.target_along(coarse))
+
+
+class Views:
+    """Batches for the SegFormer: the views that fusion uses, and photos stretched to a square."""
+
+    def __init__(self, scenes: list[Surroundings], photos: Iterable[Photo]) -> None:
+        self.random = random.Random()
+        self.scenes, self.photos = scenes, [self._squared(photo) for photo in photos]
+        if not (self.scenes or self.photos):
+            raise PanoError("there are no usable views to train on")
+        self.frames = [
+            (ray_cues(camera, (VIEW_SIZE,) * 2), camera.rays(), camera.rays((VIEW_SIZE // 2,) * 2))
+            for camera in sphere_cameras()
+            if camera.yaw_deg == 0
+        ]
+
+    def _of_scene(self) -> tuple[Array, Array, Array]:
+        scene = self.random.choice(self.scenes)
+        cues, *ray_maps = self.frames[self.random.choice([0, 1, 1, 2])]
+        fine, coarse = _restaged(self.random, *ray_maps)
+        seen = None
+        if scene.sketch is not None and self.random.random() > UNSKETCHED_SHARE:
+            seen = sketch_along(scene.sketch, fine)
+            errors = np.random.default_rng().normal(0, SKETCH_ERROR, (4, 4))
+            seen[..., 0] += cv2.resize(errors, seen.shape[:2]) * (seen[..., 2] < 0)
+        srgb = develop(sphere.sample(scene.panorama, fine), self.random)
+        return srgb, with_sketch(cues, seen), scene.target_along(coarse)
+
+    @staticmethod
+    def _squared(photo: Photo) -> tuple[Array, Camera, Array]:
+        linear = cv2.resize(photo.linear, (VIEW_SIZE, VIEW_SIZE), interpolation=cv2.INTER_AREA)
+        return linear, photo.camera, _photo_target(photo, (VIEW_SIZE // 2, VIEW_SIZE // 2))
+
+    def _of_photo(self) -> tuple[Array, Array, Array]:
+        linear, camera, target = self.random.choice(self.photos)
+        if self.random.random() < 0.5:
+            linear, target = linear[:, ::-1], target[:, ::-1]
+            camera = replace(camera, roll_deg=-camera.roll_deg)
+        cues = ray_cues(_as_calibrated(camera, self.random), (VIEW_SIZE, VIEW_SIZE))
+        return develop(linear, self.random), with_sketch(cues, None), target
+
+    def draw(self, size: int, device: torch.device) -> Tensors:
+        """A scene counts for twelve views."""
+        counts = 12 * len(self.scenes), len(self.photos)
+        makers = self.random.choices((self._of_scene, self._of_photo), counts, k=size)
+        columns = zip(*(make() for make in makers), strict=True)
+        tensors = (channels_first(list(column)).to(device) for column in columns)
+        return dict(zip(("srgb", "cues", "target"), tensors, strict=True))

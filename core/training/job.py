@@ -1,0 +1,61 @@
+"""One run of `pano-extrapolate train`, as it was asked for."""
+
+import shutil
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from torch import nn
+
+from ..errors import UsageError
+from ..model_file import SHIPPED
+from ..networks.loading import NETWORKS, load_network
+from ..runtime import has_network
+from .shards import Example, Shards, write_shards
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str  # the network's
+    panoramas: list[Path]
+    scenes: list[Path]  # RGB-D pairs, and what `synthesise` wrote
+    folder: Path
+    minutes: float
+    from_scratch: bool = False
+    preset: str | None = None  # None goes on as the run began, or as the shipped model did
+    guide: str | None = None
+    batch_size: int | None = None
+
+    def __post_init__(self) -> None:
+        if not self.minutes > 0:
+            raise UsageError(f"minutes must be above 0, not {self.minutes}")
+        if (self.preset or self.guide) and self.name != "generator":
+            raise UsageError("a preset and a guide are for the generator only")
+        for folder in (*self.panoramas, *self.scenes):
+            if not folder.is_dir():
+                raise UsageError(f"{folder} is not a folder")
+
+    @property
+    def cache(self) -> Path:
+        return self.folder / f"{self.name}.cache"
+
+    @property
+    def resumes(self) -> bool:
+        return has_network(self.folder, self.name)
+
+    def network(self, config: Any = None) -> nn.Module:
+        """The run's own; or the shipped one; or, from scratch or given a `config`, a new one."""
+        if self.resumes or not (self.from_scratch or config):
+            return load_network(self.folder if self.resumes else SHIPPED, self.name).train()
+        network_type, config_type = NETWORKS[self.name]
+        return network_type(config or config_type())
+
+    def shards(self, examples: Iterable[Example]) -> Shards:
+        """The cache, filled from `examples` unless an earlier run finished doing so."""
+        if not self.cache.exists():
+            draft = self.cache.with_suffix(".unfinished")
+            shutil.rmtree(draft, ignore_errors=True)
+            write_shards(examples, draft)
+            draft.replace(self.cache)
+        return Shards(self.cache)

@@ -1,0 +1,104 @@
+"""What `pano-extrapolate train` does for each network: prepare the data, train, export."""
+
+import random
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+
+import torch
+from tqdm import tqdm
+
+from ..depth.estimate import sketch_sphere
+from ..errors import UsageError
+from ..networks.ambient import Ambient
+from ..networks.export import export_network
+from ..runtime import Runtime, has_network
+from . import ambient, distributed, survey
+from .depth_data import Surroundings, Views, plate_examples, sphere_examples
+from .depth_loss import depth_losses
+from .distil import label_panoramas
+from .gan.batches import Plates
+from .gan.guides import fit_guide_space, fit_whitening
+from .gan.presets import generator_trainer
+from .gan.scenes import prepare
+from .job import Job
+from .library import find_panoramas
+from .loop import Run, Trainer, train
+from .photos import read_photos
+from .supervised import SupervisedTrainer
+
+BATCH_SIZE = 16
+VIEWS_PER_PANORAMA = 80
+SKETCHES_PER_SCENE = 5
+AMBIENT_EXAMPLES = 24  # for each panorama
+MOST_AMBIENT_EXAMPLES = 100_000
+
+
+def _ambient(job: Job) -> Trainer:
+    network = job.network()
+    assert isinstance(network, Ambient)
+    scenes = prepare(find_panoramas(job.panoramas), 256, job.folder / "generator.cache")
+    centre, whitening = fit_whitening(scenes, network.config.guide_size)
+    if not network.whitening.any():
+        network.centre, network.whitening = torch.tensor(centre), torch.tensor(whitening)
+    plates = Plates(scenes, fit_guide_space(scenes, centre, whitening))
+    examples = ambient.Examples(plates, min(AMBIENT_EXAMPLES * len(scenes), MOST_AMBIENT_EXAMPLES))
+    draw = partial(examples.draw, job.batch_size or 24)
+    return SupervisedTrainer(job.name, network, draw, ambient.ambient_losses, rate=4e-3)
+
+
+def _survey(job: Job) -> Trainer:
+    rng, entries = random.Random(0), find_panoramas(job.panoramas)
+    real = survey.from_panoramas(entries, VIEWS_PER_PANORAMA * len(entries), rng)
+    shards = job.shards(chain(real, survey.from_photos(read_photos(job.scenes), rng)))
+    draw = partial(shards.draw, job.batch_size or BATCH_SIZE)
+    return SupervisedTrainer(job.name, job.network(), draw, survey.survey_losses)
+
+
+def _surroundings(job: Job, teacher: Runtime) -> Iterator[Surroundings]:
+    """Real panoramas as the teacher labels them, and synthetic ones with their exact depth."""
+    yield from label_panoramas(find_panoramas(job.panoramas), teacher, job.folder / "labels.cache")
+    for folder in job.scenes:
+        for path in sorted(folder.glob("panoramas/*/[!.]*.exr")):
+            if (distance := folder / "distances" / path.name).exists():
+                yield Surroundings.read(path, distance)
+
+
+def _plate_depth(job: Job) -> Trainer:
+    rng = random.Random(0)
+    spheres = sphere_examples(_surroundings(job, Runtime()), SKETCHES_PER_SCENE, rng)
+    shards = job.shards(chain(plate_examples(read_photos(job.scenes), rng), spheres))
+    draw = partial(shards.draw, job.batch_size or BATCH_SIZE)
+    return SupervisedTrainer(job.name, job.network(), draw, depth_losses)
+
+
+def _view_depth(job: Job) -> Trainer:
+    teacher = Runtime(shipped=job.folder) if has_network(job.folder, "plate_depth") else Runtime()
+    scenes = [
+        replace(scene, sketch=sketch_sphere(scene.panorama, teacher))
+        for scene in tqdm(_surroundings(job, teacher), "Sketching", disable=None)
+    ]
+    draw = partial(Views(scenes, read_photos(job.scenes)).draw, job.batch_size or BATCH_SIZE)
+    return SupervisedTrainer(job.name, job.network(), draw, depth_losses, rate=2e-3)
+
+
+TRAINERS: dict[str, Callable[[Job], Trainer]] = {
+    "generator": generator_trainer,
+    "ambient": _ambient,
+    "survey": _survey,
+    "plate_depth": _plate_depth,
+    "view_depth": _view_depth,
+}
+
+
+def run_job(job: Job) -> None:
+    if not job.panoramas and (job.name in ("generator", "ambient") or not job.scenes):
+        raise UsageError(f"{job.name} needs a folder of panoramas or scenes to train on")
+    with distributed.joined():
+        with distributed.leader_first():
+            trainer = TRAINERS[job.name](job)
+        (job.folder / f"{job.name}.onnx").unlink(missing_ok=True)  # it is about to be out of date
+        train(trainer, Run(job.folder, job.minutes))
+        if distributed.is_leader():
+            export_network(job.folder, job.name, job.folder)

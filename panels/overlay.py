@@ -1,0 +1,56 @@
+"""The horizon and a ground grid, drawn over the photo in the camera's view."""
+
+import math
+from typing import Any
+
+import bpy
+from mathutils import Vector
+
+from ..scene.owned import part_of
+
+CELLS = 16  # on each side of the camera
+HORIZON_METRES = 5000
+COLOURS = {"grid": (0.3, 0.8, 1.0, 0.45), "horizon": (1.0, 0.75, 0.1, 0.9)}
+_handlers: list[Any] = []
+
+
+def guide_lines(scene: bpy.types.Scene) -> dict[str, list[Vector]]:
+    """The ends of each line. A cell is 1, 2 or 5 times a power of ten, in metres."""
+    anchor, height = part_of(scene, "Set").matrix_basis, part_of(scene, "Camera").location.z
+    decade = 10 ** math.floor(math.log10(max(height, 0.01)))
+    cell = max((n * decade for n in (1, 2, 5) if n * decade <= height), default=decade)
+    offsets, ends = [cell * n for n in range(-CELLS, CELLS + 1)], (-CELLS * cell, CELLS * cell)
+    grid = [(offset, end, 0.0) for offset in offsets for end in ends]
+    turns = [math.tau * (n + step) / 16 for n in range(16) for step in (0, 1)]
+    horizon = [(HORIZON_METRES * math.cos(t), HORIZON_METRES * math.sin(t), height) for t in turns]
+    lines = {"grid": grid + [(y, x, z) for x, y, z in grid], "horizon": horizon}
+    return {name: [anchor @ Vector(end) for end in points] for name, points in lines.items()}
+
+
+def _draw() -> None:
+    import gpu
+    from gpu_extras.batch import batch_for_shader
+
+    context, scene = bpy.context, bpy.context.scene
+    is_wanted = scene.pano_extrapolate.show_grid and context.space_data.overlay.show_overlays
+    is_rigged = part_of(scene, "Set") and scene.camera and scene.camera == part_of(scene, "Camera")
+    if not (is_wanted and is_rigged and context.region_data.view_perspective == "CAMERA"):
+        return
+    shader = gpu.shader.from_builtin("POLYLINE_UNIFORM_COLOR")
+    shader.uniform_float("viewportSize", gpu.state.viewport_get()[2:])
+    shader.uniform_float("lineWidth", 1.2)
+    gpu.state.blend_set("ALPHA")
+    gpu.state.depth_test_set("LESS_EQUAL")
+    for name, ends in guide_lines(scene).items():
+        shader.uniform_float("color", COLOURS[name])
+        batch_for_shader(shader, "LINES", {"pos": ends}).draw(shader)
+    gpu.state.blend_set("NONE")
+    gpu.state.depth_test_set("NONE")
+
+
+def register() -> None:
+    _handlers.append(bpy.types.SpaceView3D.draw_handler_add(_draw, (), "WINDOW", "POST_VIEW"))
+
+
+def unregister() -> None:
+    bpy.types.SpaceView3D.draw_handler_remove(_handlers.pop(), "WINDOW")

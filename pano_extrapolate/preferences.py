@@ -1,0 +1,42 @@
+"""What the artist sets once for a machine."""
+
+from pathlib import Path
+
+import bpy
+from bpy.props import StringProperty
+
+# As an extension this module is bl_ext.REPOSITORY.pano_extrapolate.pano_extrapolate.preferences.
+ADDON_ID = ".".join(__name__.split(".")[: 3 if __name__.startswith("bl_ext.") else 1])
+
+
+def absolute(path: str) -> str | None:
+    return str(Path(bpy.path.abspath(path)).absolute()) if path else None
+
+
+class Preferences(bpy.types.AddonPreferences):
+    bl_idname = ADDON_ID
+
+    python: StringProperty(
+        name="Python with PyTorch",
+        description="Run the networks in this Python, to use a GPU. Empty uses Blender's own",
+        subtype="FILE_PATH",
+    )
+    model: StringProperty(
+        name="Panorama Model",
+        description="A folder made by `pano-extrapolate train`. Empty uses the shipped model",
+        subtype="DIR_PATH",
+    )
+    depth_model: StringProperty(
+        name="Depth Model",
+        description="A folder made by `train` or `export`; or, with PyTorch, a hub name",
+    )
+
+    def draw(self, _context: bpy.types.Context) -> None:
+        for name in ("python", "model", "depth_model"):
+            self.layout.prop(self, name)
+
+
+def preference(name: str) -> str:
+    """Empty if a script registered the add-on by hand, as it then has no preferences."""
+    addon = bpy.context.preferences.addons.get(ADDON_ID)
+    return str(getattr(addon.preferences, name)) if addon else ""

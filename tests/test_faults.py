@@ -1,0 +1,149 @@
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+
+import numpy as np
+import pytest
+import torch
+from helpers import run
+from hypothesis import given
+from hypothesis import strategies as st
+from pano_extrapolate.core.errors import PanoError
+from pano_extrapolate.core.files import atomic, read_exr
+from pano_extrapolate.core.gan.model import Model
+from pano_extrapolate.core.model_file import SHIPPED, read_model, write_model
+from pano_extrapolate.core.networks.loading import best_device, load_network
+from pano_extrapolate.core.training.library import find_panoramas
+from safetensors.numpy import save_file
+
+from pano_extrapolate.ledger import FILE_NAME, Ledger
+
+COMMAND = [sys.executable, "-m", "pano_extrapolate"]
+anything = st.recursive(
+    st.none() | st.integers(-3, 9) | st.floats() | st.text(max_size=3),
+    lambda inner: st.lists(inner, max_size=4) | st.dictionaries(st.text(max_size=2), inner),
+    max_leaves=6,
+)
+
+
+def test_an_input_is_never_overwritten(tmp_path, street):
+    (tmp_path / "panorama").mkdir()
+    plate = shutil.copy(street, tmp_path / "panorama/panorama.jpg")
+    assert run("extrapolate", plate, "-o", tmp_path) == 2
+    assert plate.read_bytes() == street.read_bytes()
+
+
+def test_an_unwritable_folder_is_named(tmp_path, street, capsys):
+    (tmp_path / "taken").touch()
+    assert run("calibrate", street, "-o", tmp_path / "taken") == 1
+    assert "taken" in capsys.readouterr().err
+
+
+def test_an_interrupted_write_keeps_the_old_file(tmp_path):
+    (tmp_path / "a").write_text("old")
+    with pytest.raises(KeyboardInterrupt), atomic(tmp_path / "a") as draft:
+        draft.write_text("half")
+        raise KeyboardInterrupt
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("name", ["generator", "guide"])
+def test_a_damaged_model_is_named(tmp_path, street, capsys, name):
+    model = shutil.copytree(SHIPPED, tmp_path / "model")
+    (model / f"{name}.safetensors").write_bytes(b"\x10" * 100)
+    assert run("extrapolate", street, "-o", tmp_path, "--model", model) == 2
+    assert f"{name}.safetensors is damaged" in capsys.readouterr().err
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it limits the size of files")
+@pytest.mark.parametrize("room", [100, 20_000, 500_000])
+def test_a_full_disk_is_named_and_leaves_only_whole_files(tmp_path, street, capsys, room):
+    import resource
+
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with capsys.disabled(), pytest.MonkeyPatch.context() as patch:
+        patch.setattr("pano_extrapolate.cli._report", (said := []).append)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+        try:
+            status = run("reconstruct", street, "-o", tmp_path, "--width", 128)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert status == 1 and "could not be written" in said[0] and "too large" in said[0]
+    assert not list(tmp_path.glob(f"street/.{os.getpid()}*"))
+    assert all(read_exr(path).size for path in tmp_path.glob("street/*.exr"))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it sends a signal")
+def test_ctrl_c_stops_a_batch_with_a_message(tmp_path, street):
+    (tmp_path / "bad.jpg").touch()
+    plates = [
+        tmp_path / "bad.jpg",
+        *(shutil.copy(street, tmp_path / f"{n}.png") for n in range(20)),
+    ]
+    child = subprocess.Popen(
+        [*COMMAND, "reconstruct", *plates, "-o", tmp_path / "out"],
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    assert any("bad.jpg" in line for line in child.stderr)
+    child.send_signal(signal.SIGINT)
+    assert "interrupted" in child.stderr.read() and child.wait() == 130
+
+
+def test_no_network_on_first_use_is_named(tmp_path, street):
+    offline = os.environ | {"HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "1"}
+    command = [*COMMAND, "calibrate", street, "-o", tmp_path]
+    done = subprocess.run(command, env=offline, capture_output=True, text=True)
+    assert done.returncode == 1 and "check the network connection" in done.stderr
+
+
+def test_a_gpu_that_does_not_work_gives_way_to_the_cpu(monkeypatch, caplog):
+    monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda **_: torch.device("meta"))
+    assert best_device().type == "cpu" and "Using the CPU" in caplog.text
+
+
+def test_a_guide_from_another_model_is_named(tmp_path, street, capsys):
+    model = shutil.copytree(SHIPPED, tmp_path / "model")
+    tensors, settings = read_model(model / "guide.safetensors")
+    narrow = {name: x[:, :5] if x.ndim == 2 else x for name, x in tensors.items()}
+    write_model(model / "guide.safetensors", narrow, settings)
+    assert run("extrapolate", street, "-o", tmp_path, "--model", model) == 2
+    assert "do not belong together" in capsys.readouterr().err
+
+
+@given(st.sampled_from(["generator", "guide"]), st.data())
+def test_any_model_metadata_is_refused_clearly(tmp_path_factory, name, data):
+    folder = tmp_path_factory.mktemp("model")
+    for each in ("generator", "guide"):
+        shutil.copy(SHIPPED / f"{each}.safetensors", folder)
+    _, settings = read_model(path := folder / f"{name}.safetensors")
+    settings[data.draw(st.sampled_from(sorted(settings)))] = data.draw(anything)
+    text = data.draw(st.sampled_from([json.dumps(settings)] * 4 + ["[1]", "{", "null"]))
+    metadata = {"format_version": data.draw(st.sampled_from("11112x")), "settings": text}
+    save_file({"centre": np.zeros(3, np.float16)}, path, metadata)
+    with pytest.raises(PanoError, match=name):
+        assert Model.load(folder).guides and not load_network(folder, "generator")
+
+
+@given(
+    st.text('fileabspt,;\t"\r\n\0 .é', max_size=40), st.sampled_from(["utf-8", "utf-16", "cp1252"])
+)
+def test_any_label_file_gives_entries_or_a_clear_error(tmp_path_factory, rows, encoding):
+    folder = tmp_path_factory.mktemp("labels")
+    (folder / "manifest.csv").write_bytes(f"file,labels\n{rows}".encode(encoding))
+    with suppress(PanoError):
+        assert all(entry.fingerprint() for entry in find_panoramas([folder]))
+
+
+@given(anything, anything)
+def test_a_damaged_ledger_only_means_that_work_is_done_again(
+    tmp_path_factory, street, plate, stages
+):
+    folder = tmp_path_factory.mktemp("ledger")
+    (folder / FILE_NAME).write_text(json.dumps({"plate": plate, "stages": stages}))
+    assert list(Ledger(folder).needs(street, {"calibrate": "key"})) == ["calibrate"]

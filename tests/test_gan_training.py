@@ -1,0 +1,116 @@
+import shutil
+import subprocess
+from dataclasses import replace
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+import torch
+from helpers import TORCHRUN, run
+from pano_extrapolate.core.gan.look import Look
+from pano_extrapolate.core.networks.generator import Generator, GeneratorConfig
+from pano_extrapolate.core.networks.resnet import HUB_NAME
+from pano_extrapolate.core.options import PRESET_NAMES
+from pano_extrapolate.core.plate import Plate
+from pano_extrapolate.core.training import recipes
+from pano_extrapolate.core.training.gan import presets
+from pano_extrapolate.core.training.gan.losses import Plans
+from pano_extrapolate.core.training.job import Job
+from pano_extrapolate.core.training.loop import Run, train
+
+from pano_extrapolate import api
+
+TINY = GeneratorConfig((16, 16, 16), (), guide_size=5, latent_size=32, style_size=32)
+
+
+@pytest.fixture
+def tiny_paper(monkeypatch):
+    """The paper's recipe on a network small enough to test, and with no export."""
+    monkeypatch.setitem(presets.PRESETS, "paper", replace(presets.PRESETS["paper"], config=TINY))
+    for module in (presets, recipes):
+        monkeypatch.setattr(module, "export_network", lambda *_: None)
+
+
+def test_a_studio_can_fine_tune_on_two_ranks_and_use_the_result(library, street, tmp_path, capsys):
+    call = ["-m", "pano_extrapolate", "train", library, "-o", tmp_path, "--batch-size", "2"]
+    done = subprocess.run([*TORCHRUN, *call, "--minutes", "0.01"], capture_output=True, text=True)
+    assert done.returncode == 0 and "square.jpg" in done.stderr, done.stderr
+    assert "critic" in "".join(ElementTree.parse(tmp_path / "generator.svg").getroot().itertext())
+    assert (tmp_path / "generator.onnx").exists() and (tmp_path / "generator.jpg").exists()
+    assert run("labels", "--model", tmp_path) == 0
+    assert capsys.readouterr().out.splitlines()[-2:] == ["deep woods", "town"]
+    assert run("extrapolate", street, "-o", tmp_path, "--model", tmp_path, "--label", "town") == 0
+
+
+def test_the_presets_have_the_papers_sizes():
+    assert tuple(presets.PRESETS) == PRESET_NAMES
+    for name, height in zip(PRESET_NAMES, (256, 256, 1024), strict=True):
+        config = presets.PRESETS[name].config
+        shapes = (4, height, 2 * height), [4], [config.guide_size], [config.latent_size]
+        with torch.device("meta"):
+            inputs = [torch.empty(1, *shape) for shape in shapes]
+            picture, _ = Generator(config).to("meta")(*inputs, inputs[0][:, :1])
+        assert picture.shape == (1, 3, height, 2 * height)
+
+
+@pytest.mark.parametrize("guide", ["resnet18", "none"])
+def test_the_papers_recipe_trains_resumes_and_paints(tiny_paper, library, street, tmp_path, guide):
+    call = "train", library, "-o", tmp_path
+    assert run(*call, "--preset", "paper", "--guide", guide, "--minutes", 0.005) == 0
+    assert all(name in (tmp_path / "generator.jsonl").read_text() for name in ("r1", "path"))
+    assert run(*call, "--minutes", 0.03) == 0 and run(*call, "--preset", "small-data") == 2
+    use = "extrapolate", street, "-o", tmp_path, "--model", tmp_path, "--width", 128
+    assert run(*use) == 0 and run(*use, "--like", street) == (2 if guide == "none" else 0)
+
+
+def test_a_places_checkpoint_brings_its_labels(tiny_paper, library, shot, tmp_path):
+    """ImageNet's ResNet-18, cut to three classes, stands in for it."""
+    from huggingface_hub import hf_hub_download
+    from safetensors.torch import load_file
+
+    state, places = load_file(hf_hub_download(HUB_NAME, "model.safetensors")), tmp_path / "places"
+    state = {f"module.{key}": x[:3] if key.startswith("fc") else x for key, x in state.items()}
+    places.mkdir()
+    torch.save({"state_dict": state, "epoch": 1}, places / "resnet18_places365.pth.tar")
+    (places / "categories_places365.txt").write_text(
+        "/a/airfield 0\n/c/church/indoor 1\n/s/ski_slope 2"
+    )
+    call = "train", library, "-o", tmp_path, "--preset", "paper", "--minutes", 0.002
+    assert run(*call, "--guide", library) == 2 and run(*call, "--guide", places) == 0
+    shutil.rmtree(places)
+    look = Look(api.Options(model=str(tmp_path), label="ski slope"), api.runtime)
+    assert look.guides.labels == ("airfield", "church indoor", "ski slope")
+    assert np.isfinite(look.guide(look.of_picture(shot.plate, shot.features.summary))).all()
+
+
+def test_a_planted_latent_looks_like_noise_and_follows_the_layout():
+    torch.manual_seed(0)
+    patches = torch.nn.functional.interpolate(torch.rand(64, 1, 4, 8), scale_factor=16)
+    real, noise = patches * torch.randn(64, 3, 64, 128) / 2 - 1, torch.randn(64, 192)
+    plans = Plans([real])
+    latent, turned = (plans.planted(0 * noise, x)[:, 96:] for x in (real, real.roll(16, 3)))
+    assert torch.allclose(latent.roll(12, 1), turned, atol=0.05)
+    assert plans.planted(noise, real).std().item() == pytest.approx(1, abs=0.03)
+
+
+def test_the_guide_controls_what_is_painted_into_a_mask(tiny_paper, tmp_path):
+    """Grey pictures with a red or a blue patch under the mask, which only the guide tells apart."""
+    torch.manual_seed(0)
+    mask = np.full((16, 32, 3), 255, np.uint8)
+    mask[4:12, 8:24] = 0
+    for index in range(16):
+        picture = np.where(mask, 80 + 5 * index, [(200, 60, 60), (60, 60, 200)][index % 2])
+        Plate(picture.astype(np.uint8)).write(tmp_path / f"{index}.png")
+        Plate(mask).write(tmp_path / f"{index}.mask.png")
+        np.save(tmp_path / f"{index}.npy", 4 * np.eye(2)[index % 2])
+    model = tmp_path / "model"
+    trainer = presets.generator_trainer(Job("generator", [tmp_path], [], model, 1, preset="paper"))
+    for step in range(250):
+        trainer.step(0)
+        trainer.update_average(step)
+    train(trainer, Run(model, 1e-4))
+    inputs = tmp_path / "6.png", tmp_path / "6.mask.png"
+    red, blue = (api.inpaint(*inputs, guide, model) for guide in 4 * np.eye(2))
+    assert np.array_equal(red[mask > 0], blue[mask > 0])
+    (r, _, b), (other_r, _, other_b) = (x[5:11, 10:22].mean((0, 1)) for x in (red, blue))
+    assert r > 2 * b and other_b > 2 * other_r
