@@ -11,12 +11,6 @@ from .views import BACKBONE_PIXELS, SURVEY_BLURS, SURVEY_PIXELS, frame_size, pat
 
 
 @dataclass(frozen=True)
-class Features:
-    summary: Array  # the class token
-    tokens: Array  # (rows, columns, C)
-
-
-@dataclass(frozen=True)
 class Survey:
     """The survey network's outputs; `networks.survey.Survey.forward` describes them."""
 
@@ -31,8 +25,9 @@ def framed(plate: Plate, pixels: int = BACKBONE_PIXELS) -> Array:
     return plate.srgb(frame_size(width / height, pixels))
 
 
-def describe(plate: Plate, runtime: Runtime) -> Features:
-    return Features(*runtime.run("backbone", framed(plate)))
+def summarise(plate: Plate, runtime: Runtime) -> Array:
+    """The class token."""
+    return runtime.run("backbone", framed(plate))[0]
 
 
 def survey(plate: Plate, runtime: Runtime) -> Survey:

@@ -5,12 +5,13 @@ from pathlib import Path
 
 from .calibration.calibrate import Calibration, calibrate
 from .camera import Camera
+from .colour import Array
 from .depth.estimate import DepthModels
 from .depth.fusion import DepthSphere
 from .depth.geometry import Geometry, join
 from .depth.meshing import build_mesh
 from .depth.view import DepthView
-from .features import Features, Survey, describe, survey
+from .features import Survey, summarise, survey
 from .gan.extrapolate import Wish, draw_latent, extrapolate
 from .gan.look import Look
 from .hdri import around_plate, read_panorama
@@ -24,7 +25,7 @@ from .runtime import Runtime
 CAMERA, LOOK = STAGE_OPTIONS["calibrate"], STAGE_OPTIONS["extrapolate"]
 # Each stage, and the options that it depends on.
 DEPENDENCIES = {
-    "features": (),
+    "summary": (),
     "survey": (),
     "calibration": CAMERA,
     "key_estimate": CAMERA,
@@ -54,8 +55,8 @@ class Shot:
         return shot
 
     @cached_property
-    def features(self) -> Features:
-        return describe(self.plate, self.runtime)
+    def summary(self) -> Array:
+        return summarise(self.plate, self.runtime)
 
     @cached_property
     def survey(self) -> Survey:
@@ -79,7 +80,7 @@ class Shot:
 
     @cached_property
     def wish(self) -> Wish:
-        summary, seed = self.features.summary, self.options.seed
+        summary, seed = self.summary, self.options.seed
         own = self.look.of_picture(self.plate, summary)
         latent = draw_latent(self.look.model.latent_size, own, seed)
         return Wish(self.look.guide(own), latent, summary, self.key_estimate, seed)
@@ -104,7 +105,7 @@ class Shot:
 
     @cached_property
     def plate_view(self) -> DepthView:
-        return self.depth_models.of_plate(self.plate, self.camera, self.features.tokens)
+        return self.depth_models.of_plate(self.plate, self.camera)
 
     @cached_property
     def around(self) -> DepthSphere:

@@ -44,7 +44,7 @@ class Server:
         plate_id, shot = self._open(Path(request.plate), request.options)
         folder, steps = Path(request.folder), {}
         if request.task == "preview":
-            assert shot.key_estimate and shot.features  # made here, they serve the next preview
+            assert shot.wish  # the stages that it needs then serve the next preview too
             write_preview(shot, folder)
             return
         for stage, activity in STAGES.items():

@@ -78,7 +78,7 @@ def library(tmp_path_factory):
 def _add_on(shot):
     from pano_extrapolate import addon
 
-    assert shot.features  # fetches the backbone, which the offline worker cannot
+    assert shot.survey  # fetches the backbone, which the offline worker cannot
     addon.register()
     yield
     addon.unregister()

@@ -20,7 +20,7 @@ from pano_extrapolate.core.training.loop import Run, train
 
 from pano_extrapolate import api
 
-TINY = GeneratorConfig((16, 16, 16), (), guide_size=5, latent_size=32, style_size=32)
+TINY = GeneratorConfig((16, 16, 16), (), guide_size=5, latent_size=32, style_size=32, planned=False)
 
 
 @pytest.fixture
@@ -80,7 +80,7 @@ def test_a_places_checkpoint_brings_its_labels(tiny_paper, library, shot, tmp_pa
     shutil.rmtree(places)
     look = Look(api.Options(model=str(tmp_path), label="ski slope"), api.runtime)
     assert look.guides.labels == ("airfield", "church indoor", "ski slope")
-    assert np.isfinite(look.guide(look.of_picture(shot.plate, shot.features.summary))).all()
+    assert np.isfinite(look.guide(look.of_picture(shot.plate, shot.summary))).all()
 
 
 def test_a_planted_latent_looks_like_noise_and_follows_the_layout():

@@ -110,7 +110,7 @@ def test_a_blend_runs_smoothly_from_one_label_to_the_other(shot):
 
 def test_steering_convinces_the_classifier(shot):
     space = shot.look.guides
-    own = space.of_picture(shot.features.summary)
+    own = space.of_picture(shot.summary)
     for index, label in enumerate(space.labels):
         assert (
             space.label_weights @ space.steer(own, label)[:-1] + space.label_biases

@@ -10,6 +10,7 @@ from .. import sphere
 from ..blending import guided_upsample
 from ..camera import Camera
 from ..colour import Array, auto_exposure, to_srgb
+from ..features import framed
 from ..model_file import read_settings
 from ..plate import Plate
 from ..runtime import Runtime, has_network
@@ -28,6 +29,7 @@ from .view import (
 
 FUSION_HEIGHT = 128
 PLATE_SIDE = 512
+PLATE_PIXELS = 294 * 294  # as the backbone sees it: more than in training, which measures better
 HUB_VIEW_SIZE = 512
 NETWORKS = ("plate_depth", "view_depth")
 
@@ -80,7 +82,7 @@ class DepthModels:
         (maps,) = self.runtime.run("view_depth", square, cues, folder=folder)
         return DepthView.from_network(camera, maps)
 
-    def of_plate(self, plate: Plate, camera: Camera, tokens: Array) -> DepthView:
+    def of_plate(self, plate: Plate, camera: Camera) -> DepthView:
         """With edges that follow the picture. A SegFormer that the user trained alone reads it."""
         longest = max(plate.size)
         width, height = (max(8, round(side * PLATE_SIDE / longest)) for side in plate.size)
@@ -88,6 +90,7 @@ class DepthModels:
         if self.folder and not has_network(self.folder, "plate_depth"):
             view = self._segformer(srgb, camera, None)
         else:
+            _, tokens = self.runtime.run("backbone", framed(plate, PLATE_PIXELS))
             cues = ray_cues(camera, token_grid(tokens))
             maps = read_tokens(tokens, srgb, cues, self.runtime, self.folder)
             view = DepthView.from_network(camera, maps)

@@ -11,7 +11,7 @@ from ..colour import Array, smoothstep
 SHALLOWEST = 0.015  # the sine of the least angle below the horizon at which ground is believed
 LEAST_GROUND = 0.01  # of the map; with less, the network's own scale stands
 HEIGHT_TOLERANCE = 0.17  # log units
-PITCH_TOLERANCE = 0.035  # radians; it matters more, the nearer the horizon
+PITCH_TOLERANCE = 0.012  # radians; it matters more, the nearer the horizon
 
 
 def settle(log_depth: Array, level: Array, rays: Array) -> tuple[Array, Array]:

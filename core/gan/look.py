@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ..colour import Array
 from ..errors import UsageError
-from ..features import describe, framed
+from ..features import framed, summarise
 from ..options import Options
 from ..plate import Plate, read_plate
 from ..runtime import Runtime, has_network
@@ -26,7 +26,7 @@ class Look:
         self.like = None
         if options.like:
             photo = read_plate(Path(options.like))
-            self.like = self.of_picture(photo, describe(photo, runtime).summary, foreign=True)
+            self.like = self.of_picture(photo, summarise(photo, runtime), foreign=True)
 
     def of_picture(self, picture: Plate, summary: Array, foreign: bool = False) -> Array:
         """A picture's guide: from its class token, unless the model has a network of its own."""

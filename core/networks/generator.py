@@ -18,6 +18,7 @@ from ..ops import activate, downsample, upsample
 from .layers import Conv, Dense, StyledConv, leaky
 
 BASE_HEIGHT, BASE_WIDTH = 4, 8
+PLAN_SHAPE = (6, 16)  # cells of the second level, less its top and bottom rows
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class GeneratorConfig:
     guide_size: int = 49  # 0 makes the unguided form
     latent_size: int = 192  # half for the mapper, half shared out between the eight first columns
     style_size: int = 192
+    planned: bool = True  # whether the encoder is shown the columns' half, as a coarse map
 
     @property
     def zoom(self) -> int:
@@ -56,22 +58,22 @@ def _join(*parts: Tensor) -> Tensor:
 class Encoder(nn.Module):
     directions: Tensor
 
-    def __init__(self, channels: list[int], code_size: int) -> None:
+    def __init__(self, channels: list[int], code_size: int, planned: bool) -> None:
         """`channels` runs from the finest level to 8x4."""
         super().__init__()
         directions = torch.tensor(sphere.directions(BASE_HEIGHT << (len(channels) - 1)))
         self.register_buffer("directions", directions, persistent=False)
-        self.entry = Conv(6, channels[0], 1)
+        self.entry = Conv(6 + planned, channels[0], 1)
         self.first = nn.ModuleList(Conv(count, count) for count in channels)
         self.second = nn.ModuleList(Conv(fine, coarse) for fine, coarse in pairwise(channels))
         self.code = Dense(channels[-1] * BASE_HEIGHT * 2, code_size)
 
-    def forward(self, hint: Tensor, key: Tensor) -> tuple[Tensor, list[Tensor]]:
+    def forward(self, hint: Tensor, key: Tensor, *plan: Tensor) -> tuple[Tensor, list[Tensor]]:
         """The code, and the skips from 8x4 upwards."""
         latitude = torch.linspace(1.5, -1.5, hint.shape[2], device=hint.device)[:, None]
         towards_key = (key[:, None, None, None, :3] * self.directions).sum(4)
         glow = 4 * key[:, 3, None, None, None] * (3 * (towards_key - 1)).exp()
-        x = activate(self.entry(_join(hint, latitude.expand_as(glow), glow)))
+        x = activate(self.entry(_join(hint, latitude.expand_as(glow), glow, *plan)))
         skips = [activate(self.first[0](x))]
         for second, first in zip(self.second, self.first[1:], strict=True):
             skips.append(activate(first(activate(second(downsample(skips[-1]))))))
@@ -119,7 +121,7 @@ class Generator(nn.Module):
         super().__init__()
         self.config = config
         size, skips = config.style_size, [count // 2 for count in config.channels]
-        self.encoder = Encoder(skips[::-1], size)
+        self.encoder = Encoder(skips[::-1], size, config.planned)
         self.mapper = nn.ModuleList(
             [Dense(config.latent_size // 2, size, pace=0.1), Dense(size, size, pace=0.1)]
         )
@@ -147,12 +149,18 @@ class Generator(nn.Module):
             parts.append(leaky(self.guide(guide)))
         return self.style(torch.cat(parts, 1)) / 2
 
+    def _plan(self, local: Tensor) -> Tensor:
+        plan = functional.pad(local.unflatten(1, (1, *PLAN_SHAPE[::-1])).mT, (0, 0, 1, 1))
+        for _ in self.blocks[1:]:
+            plan = upsample(plan)
+        return plan
+
     def layout(
         self, hint: Tensor, key: Tensor, guide: Tensor, latent: Tensor, noise: Tensor
     ) -> tuple[Canvas, Tensor]:
         """The whole sphere at the encoder's size, and the style. `hint` has that size too."""
-        code, skips = self.encoder(hint, key)
         shared, local = latent.chunk(2, 1)
+        code, skips = self.encoder(hint, key, *[self._plan(local)] if self.config.planned else [])
         style = self._co_modulation(code, guide, shared)
         # Columns differ only by their noise, where a learned constant would fix one layout.
         columns = leaky(self.column(local.unflatten(1, (BASE_WIDTH, -1))) + style[:, None])

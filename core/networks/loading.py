@@ -29,7 +29,7 @@ NETWORKS: dict[str, tuple[type[nn.Module], type]] = {
     "view_depth": (ViewDepth, ViewDepthConfig),
 }
 # What a file means if it is older than a setting.
-IMPLIED_SETTINGS = {"view_depth": {"refines": False}}
+IMPLIED_SETTINGS = {"generator": {"planned": False}, "view_depth": {"refines": False}}
 HEAVY = ("backbone", "generator")  # worth running in mixed precision
 log = logging.getLogger(__name__)
 transformers_logging.disable_progress_bar()

@@ -6,11 +6,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ...networks.generator import BASE_WIDTH
+from ...networks.generator import PLAN_SHAPE
 from .batches import Batch
 from .trainer import as_recorded, display
 
-PLAN_SHAPE = (6, 2 * BASE_WIDTH)
 PLAN_SHARE = 0.8  # the correlation between a planted latent and its plan
 MEAN_PACE = 0.03
 

@@ -36,7 +36,7 @@ class Preset:
 
 
 def _paper(channels: tuple[int, ...], batch_size: int) -> Preset:
-    config = GeneratorConfig(channels, (), guide_size=129, latent_size=1024, style_size=512)
+    config = GeneratorConfig(channels, (), 129, latent_size=1024, style_size=512, planned=False)
     return Preset(config, PaperTrainer, batch_size, "resnet18")
 
 

@@ -20,8 +20,8 @@ CRITIC_PACE = 0.4
 WEIGHTS = {
     "adversarial": 4.0,
     "statistics": 4.0,
-    "likeness": 6.0,
-    "plan": 1.5,
+    "likeness": 8.0,
+    "plan": 4.0,
     "lighting": 1.5,
     "contrast": 0.6,
     "plate": 3.0,
