@@ -18,6 +18,7 @@ from .mesh import Mesh
 
 RECORD, ARRAYS = "environment.json", "environment.npz"
 AMBIENT, GROUND_LIGHT = "ambient.exr", "ground_light.exr"
+THUMBNAIL = "thumbnail.npy"  # RGBA bytes, four to an integer
 AMBIENT_STEPS, GROUND_LIGHT_STEPS = "ambient_steps.exr", "ground_light_steps.exr"
 
 

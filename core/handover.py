@@ -4,9 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from . import environment as names
+from . import sphere
+from .colour import Array, to_bytes
 from .files import atomic, write_exr, write_json
 from .lighting.fixtures import light_faces, with_key_on_set
 from .lighting.irradiance import ground_light
@@ -15,12 +18,22 @@ from .pipeline import Shot
 from .placement import choose_placement
 
 PREVIEW_WIDTH = 512
+THUMBNAIL_HEIGHT = 128
 STEP_WIDTH = 1024  # of an animation's panoramas
+
+
+def _write_ambient(ambient: Array, exposure: float, folder: Path) -> None:
+    write_exr(folder / names.AMBIENT, ambient, compress=ambient.shape[1] > PREVIEW_WIDTH)
+    rgba = cv2.cvtColor(
+        to_bytes(sphere.resize(ambient, THUMBNAIL_HEIGHT) * exposure), cv2.COLOR_RGB2RGBA
+    )
+    with atomic(folder / names.THUMBNAIL) as draft:
+        np.save(draft, rgba.view(np.int32)[..., 0])
 
 
 def write_preview(shot: Shot, folder: Path) -> None:
     small = shot.edited(replace(shot.options, width=PREVIEW_WIDTH))
-    write_exr(folder / names.AMBIENT, small.panorama.ambient, compress=False)
+    _write_ambient(small.panorama.ambient, shot.plate.exposure, folder)
 
 
 def blend_steps(shot: Shot, blends: Sequence[float]) -> Iterator[Panorama]:
@@ -39,7 +52,7 @@ def write_environment(
     geometry, steps = shot.geometry, steps or {}
     panorama = with_key_on_set(shot.panorama, geometry)
     key, placement = panorama.key, choose_placement(geometry)
-    write_exr(folder / names.AMBIENT, panorama.ambient)
+    _write_ambient(panorama.ambient, shot.plate.exposure, folder)
     write_exr(folder / names.GROUND_LIGHT, ground_light(panorama, geometry))
     if upwards := [*steps.values()][::-1]:
         lights = [ground_light(step, geometry) for step in upwards]

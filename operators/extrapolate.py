@@ -10,7 +10,7 @@ from bpy.types import Context, Event
 from ..client import POLL_SECONDS, worker
 from ..core.errors import PanoError
 from ..live import follower
-from ..scene.owned import has_rig
+from ..scene.owned import has_rig, is_baked
 
 if TYPE_CHECKING:
     from ..job import Job
@@ -90,7 +90,7 @@ class ExtrapolateEnvironment(WorkerOperator, bpy.types.Operator):
     def start(self, context: Context) -> "Job":
         from ..job import Job
 
-        return Job(context.scene, filepath=self.filepath)
+        return Job(context.scene, filepath=self.filepath, bake=is_baked(context.scene))
 
     def finish(self, context: Context) -> None:
         self.job.apply(context.view_layer.name, keep_render_settings=False)
@@ -111,7 +111,10 @@ class BakeBlend(WorkerOperator, bpy.types.Operator):
 
     def start(self, context: Context) -> "Job":
         from ..job import Job
+        from ..scene.animation import blend_by_frame
 
+        if not blend_by_frame(context.scene):
+            raise PanoError("pick a label to blend to, and set keyframes on the blend")
         return Job(context.scene, bake=True)
 
     def finish(self, context: Context) -> None:

@@ -7,7 +7,8 @@ from bpy.types import Context
 
 from ..client import worker
 from ..live import follower
-from ..scene.owned import has_rig, part_of, unsure_values
+from ..scene.animation import blend_by_frame
+from ..scene.owned import has_rig, is_baked, part_of, unsure_values
 
 LETTER_PIXELS = 8
 VALUE_NAMES = {"hfov_deg": "field of view", "pitch_deg": "pitch", "roll_deg": "roll"}
@@ -55,8 +56,8 @@ class SurroundingsPanel(Sidebar, bpy.types.Panel):
 
     def draw(self, context: Context) -> None:
         layout, settings = self.layout, context.scene.pano_extrapolate
-        if panorama := part_of(context.scene, "Ambient"):
-            layout.template_icon(panorama.preview_ensure().icon_id, scale=6)
+        if (panorama := part_of(context.scene, "Ambient")) and panorama.preview:
+            layout.template_icon(panorama.preview.icon_id, scale=8)
         has_steering, blends = not settings.hdri, bool(settings.to_label and not settings.hdri)
         column = layout.column()
         for name, active in {
@@ -75,6 +76,8 @@ class SurroundingsPanel(Sidebar, bpy.types.Panel):
             if name == "blend":
                 row.operator("pano_extrapolate.bake_blend", text="", icon="ACTION")
         column.prop(settings, "live")
+        if has_rig(context.scene) and not is_baked(context.scene) and blend_by_frame(context.scene):
+            layout.operator("pano_extrapolate.bake_blend", text="Bake the Keyframes", icon="ERROR")
 
 
 class CameraPanel(Sidebar, bpy.types.Panel):

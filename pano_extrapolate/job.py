@@ -7,7 +7,7 @@ import bpy
 from mathutils import Matrix
 
 from .client import worker
-from .core.environment import AMBIENT, Environment
+from .core.environment import Environment
 from .core.errors import PanoError
 from .preferences import absolute, preference
 from .request import Request, Task
@@ -53,7 +53,7 @@ class Job:
         if scene is None:
             raise PanoError("the scene was deleted during the job")
         if self.task == "preview":
-            show_preview(Owned(scene), self.folder / AMBIENT)
+            show_preview(Owned(scene), self.folder)
             return
         settings, source = scene.pano_extrapolate, Environment.load(self.folder)
         layer = scene.view_layers.get(layer_name, scene.view_layers[0])

@@ -7,7 +7,8 @@ import bpy
 
 from .client import POLL_SECONDS, worker
 from .core.errors import PanoError
-from .scene.owned import has_rig
+from .core.options import Options
+from .scene.owned import has_rig, is_baked, part_ids
 
 if TYPE_CHECKING:
     from .job import Job
@@ -19,15 +20,17 @@ class Follower:
     def __init__(self) -> None:
         self.job: Job | None = None
         self.scene_id: int | None = None  # whose rig is behind its settings
-        self.changed_at, self.wants_preview = 0.0, False
+        self.changed_at, self.started_at, self.wants_preview = 0.0, 0.0, False
         self.error = ""
+        self.shown: tuple[int, Options | None] = 0, None  # the last scene updated, and to what
         self._timer = self.tick  # Blender tells timers apart by identity
 
-    def nudge(self, scene: bpy.types.Scene) -> None:
-        """Note that a setting has changed."""
+    def nudge(self, scene: bpy.types.Scene, is_blend: bool = False) -> None:
+        """Note that a setting has changed. A baked rig is baked anew, unless it is the blend."""
         if has_rig(scene) and scene.pano_extrapolate.live:
             self.scene_id, self.error = scene.session_uid, ""
-            self.changed_at, self.wants_preview = time.monotonic(), True
+            self.changed_at = time.monotonic()
+            self.wants_preview = is_blend or not is_baked(scene)
             scene.pano_extrapolate.is_behind = True
             if not bpy.app.timers.is_registered(self._timer):
                 bpy.app.timers.register(self._timer, persistent=True)
@@ -55,6 +58,22 @@ class Follower:
                 area.tag_redraw()
         return None if self.scene_id is None else POLL_SECONDS
 
+    def _apply(self, job: "Job", scene: bpy.types.Scene) -> None:
+        """The edit was the undo step. Another is needed only if data-blocks come or go."""
+        before = part_ids(scene)
+        job.apply(bpy.context.view_layer.name)
+        self.shown = scene.session_uid, scene.pano_extrapolate.options()
+        if part_ids(scene) != before and not bpy.app.background:
+            bpy.ops.ed.undo_push(message="Update Rig")
+
+    def start_over(self, scene: bpy.types.Scene) -> None:
+        """After an undo or a load. An undo takes back an edit, but not what followed from it."""
+        self.stop()
+        settings, (scene_id, options) = scene.pano_extrapolate, self.shown
+        is_ahead = scene.session_uid == scene_id and settings.options() != options
+        if settings.is_behind or (is_ahead and not is_baked(scene)):
+            self.nudge(scene)
+
     def _advance(self) -> None:
         from .job import Job, find_scene
 
@@ -63,15 +82,15 @@ class Follower:
             self.stop()
             return
         if self.job and worker.finished(wait=False):
-            if self.job.task == "preview" or not self.wants_preview:  # else it is out of date
-                self.job.apply(bpy.context.view_layer.name)
+            if self.job.task == "preview" or self.changed_at < self.started_at:  # else it is stale
+                self._apply(self.job, scene)
             self.give_way()
         if worker.activity or not scene.pano_extrapolate.is_behind:
             return
         if self.wants_preview:
             self.job, self.wants_preview = Job(scene, "preview"), False
         elif time.monotonic() > self.changed_at + REST_SECONDS:
-            self.job = Job(scene)
+            self.job, self.started_at = Job(scene, bake=is_baked(scene)), time.monotonic()
 
 
 follower = Follower()
@@ -79,10 +98,7 @@ follower = Follower()
 
 @bpy.app.handlers.persistent
 def _start_over(*_: object) -> None:
-    """After an undo or a load, the job in hand is for a state that has gone."""
-    follower.stop()
-    if bpy.context.scene.pano_extrapolate.is_behind:
-        follower.nudge(bpy.context.scene)
+    follower.start_over(bpy.context.scene)
 
 
 HANDLERS = (bpy.app.handlers.undo_post, bpy.app.handlers.redo_post, bpy.app.handlers.load_post)

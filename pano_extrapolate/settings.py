@@ -123,7 +123,7 @@ class Settings(bpy.types.PropertyGroup):
         default=0.5,
         min=0,
         max=1,
-        update=_follow,
+        update=lambda settings, _context: follower.nudge(settings.id_data, is_blend=True),
     )
     like: _file("Like", "A reference photo of the surroundings, used in place of the first label")
     seed: IntProperty(name="Seed", description="Pick another variation", min=0, update=_follow)

@@ -30,8 +30,8 @@ def main(plate: str, out: str, archive: str = "") -> dict[str, float]:
         bpy.ops.pano_extrapolate.extrapolate_environment(filepath=plate)
 
     def slide() -> None:
-        shown, settings.blend = bpy.data.images["Pano Ambient"].session_uid, next(blends)
-        while (pause := follower.tick()) and bpy.data.images["Pano Ambient"].session_uid == shown:
+        settings.blend = next(blends)
+        while (pause := follower.tick()) and follower.job:
             time.sleep(pause)
 
     rows |= {"first press": seconds(press), "a new seed": warm_seconds(press)}

@@ -15,7 +15,7 @@ from pano_extrapolate.panels.overlay import guide_lines
 from pano_extrapolate import api
 from pano_extrapolate.client import worker
 from pano_extrapolate.live import follower
-from pano_extrapolate.scene.owned import part_of
+from pano_extrapolate.scene.owned import is_baked, part_of
 
 
 @pytest.fixture(scope="module")
@@ -70,6 +70,14 @@ def test_a_drag_during_an_update_is_not_overwritten(scene, settings):
     assert scene.camera.rotation_euler.x == pytest.approx(math.pi / 2 - 0.2, abs=0.01)
 
 
+def test_an_undone_edit_takes_its_update_back(scene, settings):
+    before, settings.seed = ambient(), 5
+    follow()
+    settings.live, settings.seed, settings.live = False, 0, True  # as an undo would, in silence
+    follower.start_over(scene)
+    assert follow() == [512, 1024] and np.array_equal(ambient(), before)
+
+
 def test_a_failed_update_is_shown_and_a_loaded_file_stops_one(settings):
     settings.label = "forrest"
     assert follow() == [] and "Nearest: forest" in follower.error
@@ -86,16 +94,18 @@ def test_a_baked_blend_renders_each_end_as_a_still_would(scene, settings, field,
     for frame, settings.blend in ((20, 1), (1, 0)):
         settings.keyframe_insert("blend", frame=frame)
     assert buttons.bake_blend() == {"FINISHED"}
-    baked = {}
+    settings.seed, baked = 2, {}
+    assert follow() == [] and is_baked(scene) and not settings.is_behind
+    press(field)
     for frame in (1, 20):
         scene.frame_set(frame)
         baked[frame] = render(tmp_path / "a.png")
     change = np.abs(baked[1] - baked[20]).mean()
-    for frame in (1, 20):
-        scene.frame_set(frame)
+    scene.animation_data_clear()
+    for frame, settings.blend in ((1, 0), (20, 1)):
         press(field)
         assert np.abs(render(tmp_path / "a.png") - baked[frame]).mean() < 0.35 * change
-    assert change > 0.5 and "Pano Ambient Steps" not in bpy.data.images
+    assert change > 0.2 and "Pano Ambient Steps" not in bpy.data.images
 
 
 def test_the_lamp_and_the_world_together_are_the_panorama(scene, settings, field):

@@ -74,7 +74,8 @@ def _store_as_half(graph: onnx.GraphProto) -> None:
 
 def _export(network: nn.Module, name: str, target: Path) -> None:
     inputs, shapes = zip(*_examples(name, network), strict=True)
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    for chatty in ("torch.onnx", "onnxscript", "onnx_ir"):
+        logging.getLogger(chatty).setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(network, inputs, dynamic_shapes=shapes, verbose=False)
     assert program is not None

@@ -1,23 +1,22 @@
 """Reading the blend's keyframes, for baking."""
 
 import bpy
-
-from ..core.errors import PanoError
+from bpy_extras.anim_utils import action_get_channelbag_for_slot
 
 STEPS = 13  # panoramas; frames in between cross-fade the two nearest
 
 
 def blend_by_frame(scene: bpy.types.Scene) -> dict[int, float]:
-    settings, now, blends = scene.pano_extrapolate, scene.frame_current, {}
-    if not settings.to_label or settings.hdri:
-        raise PanoError("pick a label to blend to first")
-    for frame in range(scene.frame_start, scene.frame_end + 1):
-        scene.frame_set(frame)
-        blends[frame] = settings.blend
-    scene.frame_set(now)
-    if len(set(blends.values())) < 2:
-        raise PanoError("the blend is the same on every frame: set keyframes on it first")
-    return blends
+    """Empty unless the surroundings change over the scene's frames."""
+    settings, animation = scene.pano_extrapolate, scene.animation_data
+    if settings.hdri or not (settings.to_label and animation and animation.action):
+        return {}
+    channels = action_get_channelbag_for_slot(animation.action, animation.action_slot)
+    if not (curve := channels and channels.fcurves.find(settings.path_from_id("blend"))):
+        return {}
+    frames = range(scene.frame_start, scene.frame_end + 1)
+    blends = {frame: min(max(curve.evaluate(frame), 0), 1) for frame in frames}
+    return blends if len(set(blends.values())) > 1 else {}
 
 
 def steps_for(frames: dict[int, float]) -> tuple[float, ...]:

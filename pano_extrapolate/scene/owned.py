@@ -29,6 +29,14 @@ def plate_id(scene: bpy.types.Scene) -> str:
     return scene[RECORD].get("plate_id", "") if part_of(scene, "Plate") else ""
 
 
+def is_baked(scene: bpy.types.Scene) -> bool:
+    return part_of(scene, "Blend") is not None
+
+
+def part_ids(scene: bpy.types.Scene) -> set[int]:
+    return {part.session_uid for part in scene[RECORD]["parts"].values() if part}
+
+
 def unsure_values(scene: bpy.types.Scene) -> list[str]:
     return list(json.loads(scene[RECORD].get("camera", "{}")).get("unsure", []))
 
@@ -64,16 +72,15 @@ class Owned:
         return obj
 
     def image(self, role: str, path: Path) -> bpy.types.Image:
-        """Load and pack a picture. It takes over every use of the one that had its role."""
-        image = bpy.data.images.load(str(path))
+        """Load and pack a picture, into the data-block that has its role."""
+        image = self.part(role, lambda name: bpy.data.images.new(name, 1, 1))
+        if image.packed_file:
+            image.unpack(method="REMOVE")
+        image.source, image.filepath = "FILE", str(path)
         spaces = LINEAR if path.suffix == ".exr" else SRGB
         choose(partial(setattr, image.colorspace_settings, "name"), spaces)
         image.pack()
-        if old := self.get(role):
-            old.user_remap(image)
-            bpy.data.images.remove(old)
-        image.name, image.filepath_raw = f"Pano {role}", f"//textures/{path.name}"
-        self.record["parts"][role] = image
+        image.filepath_raw = image.packed_files[0].filepath = f"//textures/{path.name}"
         return image
 
     def discard(self, role: str) -> None:

@@ -13,7 +13,7 @@ import numpy as np
 from ..core import environment as names
 from ..core.environment import Environment
 from .nodes import Nodes, Socket
-from .owned import Owned
+from .owned import Owned, is_baked
 
 OUTPUTS = {"Radiance": "Color", "Ground Light": "Color", "Key Gain": "Float"}
 BAKED_PARTS = ("Ambient Steps", "Ground Light Steps", "Blend")
@@ -81,11 +81,21 @@ def _build_baked(owned: Owned, source: Environment, frames: dict[int, float]) ->
     nodes.arrange()
 
 
+def _load_ambient(owned: Owned, folder: Path) -> None:
+    """With a thumbnail of our own: Blender's are made in a thread, which an undo can crash."""
+    preview = owned.image("Ambient", folder / names.AMBIENT).preview_ensure()
+    pixels = np.load(folder / names.THUMBNAIL)[::-1]
+    icon = pixels[::8, ::8]
+    preview.image_size, preview.icon_size = pixels.shape[::-1], icon.shape[::-1]
+    preview.image_pixels.foreach_set(pixels.ravel())
+    preview.icon_pixels.foreach_set(icon.ravel())
+
+
 def build_surroundings(
     owned: Owned, source: Environment, frames: dict[int, float]
 ) -> bpy.types.NodeTree:
     """`frames` gives each frame's blend, if the source has steps."""
-    owned.image("Ambient", source.folder / names.AMBIENT)
+    _load_ambient(owned, source.folder)
     owned.image("Ground Light", source.folder / names.GROUND_LIGHT)
     if source.blends:
         _build_baked(owned, source, frames)
@@ -94,7 +104,7 @@ def build_surroundings(
     return owned.get("Surroundings")
 
 
-def show_preview(owned: Owned, ambient: Path) -> None:
-    owned.image("Ambient", ambient)
-    if owned.get("Blend"):
+def show_preview(owned: Owned, folder: Path) -> None:
+    _load_ambient(owned, folder)
+    if is_baked(owned.scene):
         _build_still(owned)
