@@ -59,6 +59,7 @@ def textbook() -> Iterator[None]:
         (layers.StyledConv, "forward", grouped_forward),
         (ops, "backend", lambda _: UNFUSED),
         (generator, "_join", lambda *parts: torch.cat(parts, 1).contiguous()),
+        (loading, "freeze", lambda *_: None),
         (loading, "channels_last", lambda network: network),
     ]
     if loading.best_device().type == "cpu":

@@ -8,6 +8,7 @@ import pytest
 import torch
 from pano_extrapolate.core import ops
 from pano_extrapolate.core.networks.generator import Generator, GeneratorConfig
+from pano_extrapolate.core.networks.layers import freeze
 from pano_extrapolate.core.ops import plain
 
 pytest.importorskip("triton")
@@ -125,3 +126,12 @@ def test_the_benchmarks_textbook_generator_is_the_same_network():
     with textbook():
         expected = generator(*inputs)
     assert_alike(generator(*inputs), expected, 1e-4)
+
+
+def test_a_frozen_generator_paints_as_a_learning_one_does():
+    generator = Generator(GeneratorConfig((8, 4, 2), (2,))).eval()
+    inputs = [torch.randn(1, *shape) for shape in ((4, 32, 64), [4], [49], [192], (1, 32, 64))]
+    expected = generator(*(x.requires_grad_() for x in inputs))
+    freeze(generator, torch.float32)
+    with torch.inference_mode():
+        assert_alike(generator(*(x.detach() for x in inputs)), expected, 1e-4)

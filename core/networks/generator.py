@@ -94,9 +94,9 @@ class Block(nn.Module):
     def forward(
         self, below: Canvas, skip: Tensor, octave: Tensor, style: Tensor, noise: Tensor
     ) -> Canvas:
-        weights = self.skip.weight * self.skip.gain  # its last input is the noise
-        x = functional.conv2d(skip, weights[:, :-1], self.skip.bias)
-        x = x + upsample(self.first(below.features, style, activated=False))
+        weights, bias = self.skip.scaled()  # its last input is the noise
+        x = functional.conv2d(skip, weights[:, :-1], bias)
+        x += upsample(self.first(below.features, style, activated=False))
         x = self.second(activate(x, noise=(noise, weights[:, -1].flatten())), style)
         painted = self.paint(x).float()
         gate = torch.sigmoid(4 * painted[:, 3:])
@@ -108,7 +108,7 @@ def _pyramid(hint: Tensor, levels: int) -> list[tuple[Tensor, Tensor]]:
     sizes = [hint]
     for _ in range(levels):
         sizes.insert(0, downsample(sizes[0]))
-    return [(fine, fine[:, :3] - upsample(coarse[:, :3])) for coarse, fine in pairwise(sizes)]
+    return [(fine, (fine - upsample(coarse))[:, :3]) for coarse, fine in pairwise(sizes)]
 
 
 def _noise_at(noise: Tensor, like: Tensor) -> Tensor:

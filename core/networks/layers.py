@@ -17,34 +17,49 @@ def leaky(x: Tensor) -> Tensor:
     return functional.leaky_relu(x, LEAK)
 
 
-class Dense(nn.Module):
-    """A linear layer with unit-variance parameters, so that Adam moves all layers alike."""
+class _Scaled(nn.Module):
+    """A layer with unit-variance parameters, so that Adam moves all layers alike."""
 
-    def __init__(self, inputs: int, outputs: int, bias: float = 0, pace: float = 1) -> None:
+    def __init__(self, weight: Tensor, bias: Tensor, gain: float, pace: float = 1) -> None:
         super().__init__()
-        self.weight = nn.Parameter(torch.randn(outputs, inputs) / pace)
-        self.bias = nn.Parameter(torch.full((outputs,), bias / pace))
-        self.gain, self.pace = ACTIVATION_GAIN * pace / math.sqrt(inputs), pace
+        self.weight, self.bias = nn.Parameter(weight / pace), nn.Parameter(bias / pace)
+        self.gain, self.pace = gain * pace * ACTIVATION_GAIN / math.sqrt(weight[0].numel()), pace
+        self._frozen: tuple[Tensor, Tensor] | None = None
+
+    def scaled(self) -> tuple[Tensor, Tensor]:
+        """The weight and the bias as they are used."""
+        return self._frozen or (self.weight * self.gain, self.bias * self.pace)
+
+    def freeze(self, dtype: torch.dtype) -> None:
+        """Work them out once, for a network that will learn no more."""
+        weight, bias = self.scaled()
+        self._frozen = weight.detach().to(dtype), bias.detach().to(dtype)
+
+
+def freeze(network: nn.Module, dtype: torch.dtype) -> None:
+    for layer in network.modules():
+        if isinstance(layer, _Scaled | StyledConv):
+            layer.freeze(dtype)
+
+
+class Dense(_Scaled):
+    def __init__(self, inputs: int, outputs: int, bias: float = 0, pace: float = 1) -> None:
+        super().__init__(torch.randn(outputs, inputs), torch.full((outputs,), bias), 1, pace)
 
     def forward(self, x: Tensor) -> Tensor:
-        return functional.linear(x, self.weight * self.gain, self.bias * self.pace)
+        return functional.linear(x, *self.scaled())
 
 
-class Conv(nn.Module):
-    """A 1x1 or 3x3 convolution, parameterised as `Dense` is."""
+class Conv(_Scaled):
+    """1x1 or 3x3."""
 
     def __init__(self, inputs: int, outputs: int, size: int = 3, gain: float = 1) -> None:
-        super().__init__()
-        self.weight = nn.Parameter(torch.randn(outputs, inputs, size, size))
-        self.bias = nn.Parameter(torch.zeros(outputs))
-        self.gain = ACTIVATION_GAIN * gain / math.sqrt(inputs * size * size)
+        super().__init__(torch.randn(outputs, inputs, size, size), torch.zeros(outputs), gain)
         self.margin = size // 2
 
-    def convolve(self, wrapped: Tensor) -> Tensor:
-        return functional.conv2d(wrapped, self.weight * self.gain, self.bias, 1, (self.margin, 0))
-
     def forward(self, x: Tensor) -> Tensor:
-        return self.convolve(ops.wrap(x) if self.margin else x)
+        padded = ops.wrap(x) if self.margin else x
+        return functional.conv2d(padded, *self.scaled(), padding=(self.margin, 0))
 
 
 class StyledConv(nn.Module):
@@ -57,15 +72,21 @@ class StyledConv(nn.Module):
         super().__init__()
         self.affine = Dense(style_size, inputs, bias=1)
         self.conv = Conv(inputs, outputs)
+        self._frozen: Tensor | None = None
+
+    def _energy(self) -> Tensor:
+        return self.conv.weight.square().sum((2, 3)) * (self.conv.gain / ACTIVATION_GAIN) ** 2
+
+    def freeze(self, dtype: torch.dtype) -> None:
+        self._frozen = self._energy().detach().to(dtype)
 
     def forward(self, x: Tensor, style: Tensor, activated: bool = True) -> Tensor:
-        scale = self.affine(style)
-        energy = self.conv.weight.square().sum((2, 3)) * (self.conv.gain / ACTIVATION_GAIN) ** 2
+        scale, (weight, bias) = self.affine(style), self.conv.scaled()
+        energy = self._energy() if self._frozen is None else self._frozen
         rescale = (functional.linear(scale.square(), energy) + 1e-8).rsqrt()
-        if len(x) == 1 and not torch.compiler.is_exporting():  # then the weights are the smaller
-            gains = self.conv.gain * rescale.T.float() * scale
-            weight, bias = self.conv.weight * gains[..., None, None], self.conv.bias * rescale[0]
-            x = functional.conv2d(ops.wrap(x), weight, bias, padding=(1, 0))
+        if self._frozen is not None and len(x) == 1 and x.numel() > 8 * weight.numel():
+            weight = weight * (rescale.T * scale)[..., None, None]  # far fewer numbers to scale
+            x = functional.conv2d(ops.wrap(x), weight, bias * rescale[0], padding=(1, 0))
             return ops.activate(x) if activated else x
-        x = self.conv.convolve(ops.modulate(x, scale))
+        x = functional.conv2d(ops.modulate(x, scale), weight, bias, padding=(1, 0))
         return ops.activate(x, rescale) if activated else x * rescale[..., None, None]

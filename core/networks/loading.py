@@ -17,6 +17,7 @@ from .ambient import Ambient, AmbientConfig
 from .backbone import Backbone
 from .depth import PlateDepth, PlateDepthConfig, ViewDepth, ViewDepthConfig
 from .generator import Generator, GeneratorConfig
+from .layers import freeze
 from .resnet import ResNet, ResNetConfig
 from .survey import Survey, SurveyConfig
 
@@ -87,6 +88,7 @@ def load_forward(folder: Path, name: str) -> Forward:
     network, is_halved = channels_last(load_network(folder, name)).to(device), name in HEAVY
     if name == "backbone":
         network.to(working_type(device))
+    freeze(network, working_type(device))
 
     @torch.inference_mode()
     def forward(inputs: Sequence[Array]) -> list[Array]:

@@ -27,6 +27,11 @@ def _per_channel(values: Tensor, like: Tensor) -> Tensor:
     return values.to(like.dtype)[..., None, None]
 
 
+def _is_only_evaluated(x: Tensor) -> bool:
+    """Then resampling by slices is several times quicker than the stock layers are."""
+    return not (x.requires_grad or torch.compiler.is_exporting())
+
+
 def wrap(x: Tensor) -> Tensor:
     """Add one column from the far side to each side."""
     return _Wrap.apply(x)
@@ -52,7 +57,8 @@ def activate(
     if noise is not None:
         pixels, (noise_map, strengths) = x.permute(0, 2, 3, 1), (n.to(x.dtype) for n in noise)
         # As a product of matrices it is ten times quicker than by broadcasting.
-        noisy = torch.addmm(pixels.flatten(0, 2), noise_map.reshape(-1, 1), strengths[None])
+        add = Tensor.addmm if torch.is_grad_enabled() else Tensor.addmm_
+        noisy = add(pixels.flatten(0, 2), noise_map.reshape(-1, 1), strengths[None])
         x = noisy.view(pixels.shape).permute(0, 3, 1, 2)
     if gain is not None:
         x = x * _per_channel(gain, x)
@@ -61,8 +67,18 @@ def activate(
 
 def upsample(x: Tensor) -> Tensor:
     """By two, through the filter 1 3 3 1, which is bilinear."""
-    enlarged = functional.interpolate(wrap(x), scale_factor=2, mode="bilinear")
-    return enlarged.permute(0, 2, 3, 1)[:, :, 2:-2].permute(0, 3, 1, 2)
+    if not _is_only_evaluated(x):
+        enlarged = functional.interpolate(wrap(x), scale_factor=2, mode="bilinear")
+        return enlarged.permute(0, 2, 3, 1)[:, :, 2:-2].permute(0, 3, 1, 2)
+    pixels = x.permute(0, 2, 3, 1)
+    wide = torch.stack([pixels.lerp(pixels.roll(side, 2), 0.25) for side in (1, -1)], 3).flatten(
+        2, 3
+    )
+    tall = torch.cat([wide[:, :1], wide, wide[:, -1:]], 1)
+    enlarged = wide.new_empty(len(wide), 2 * wide.shape[1], *wide.shape[2:])
+    torch.lerp(wide, tall[:, :-2], 0.25, out=enlarged[:, ::2])
+    torch.lerp(wide, tall[:, 2:], 0.25, out=enlarged[:, 1::2])
+    return enlarged.permute(0, 3, 1, 2)
 
 
 def downsample(x: Tensor, smooth: bool = False) -> Tensor:
@@ -72,7 +88,7 @@ def downsample(x: Tensor, smooth: bool = False) -> Tensor:
         padded = wrap(torch.cat([x[:, :, :1], x, x[:, :, -1:]], 2))
         kernel = torch.outer(taps, taps).expand(channels, 1, 4, 4)
         return functional.conv2d(padded, kernel, stride=2, groups=channels)
-    if x.requires_grad or torch.compiler.is_exporting():
+    if not _is_only_evaluated(x):
         return functional.avg_pool2d(x, 2)
-    rows = x[:, :, ::2] + x[:, :, 1::2]  # of few channels, this is four times quicker than pooling
+    rows = x[:, :, ::2] + x[:, :, 1::2]
     return (rows[..., ::2] + rows[..., 1::2]) / 4
