@@ -22,7 +22,7 @@ from pano_extrapolate.job import Job
 from pano_extrapolate.scene.camera import match_camera, set_resolution
 from pano_extrapolate.scene.inputs import image_file, with_scene_camera
 from pano_extrapolate.scene.objects import drop
-from pano_extrapolate.scene.owned import has_rig, part_of
+from pano_extrapolate.scene.owned import RECORD, has_rig, part_of
 
 
 def test_the_render_of_an_empty_rig_is_the_plate(scene, street, tmp_path):
@@ -160,6 +160,13 @@ def test_a_dropped_object_touches_the_ground(scene, street, shot):
     assert cube.matrix_world.translation.z == pytest.approx(1, abs=1e-3)
 
 
+def test_probes_come_down_to_uneven_ground(scene, street):
+    press(street)
+    scene[RECORD]["foot"][2] = scene[RECORD]["radius"]
+    buttons.add_probes()
+    assert part_of(scene, "Grey Ball").location.z == pytest.approx(scene[RECORD]["radius"], abs=1e-3)
+
+
 def test_exports_never_replace_each_other(scene, street, tmp_path):
     press(street)
     for _ in range(2):
@@ -180,6 +187,7 @@ def test_a_rig_from_the_first_release_renders_updates_and_comes_off(scene, stree
     assert np.abs(render(tmp_path / "new.png") - codes(street)).max() <= 1
     buttons.remove_rig()
     assert sorted(scene.objects.keys()) == ["Camera", "Cube", "Light"]
+    assert "EEVEE" in scene.render.engine and "Pano Plate" not in bpy.data.images
     assert scene.view_settings.view_transform == "AgX" and not scene.objects["Light"].hide_render
 
 

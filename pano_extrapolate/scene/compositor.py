@@ -151,8 +151,9 @@ def _own_tree(owned: Owned) -> bpy.types.NodeTree:
     )
     if not tree.interface.items_tree:
         tree.interface.new_socket("Image", in_out="OUTPUT", socket_type="NodeSocketColor")
+    for each in filter(None, (_tree(owned.scene), tree)):  # Blender 4 put ours in the scene's
+        _remove_nodes(each)
     owned.borrow("compositing_node_group", tree)
-    _remove_nodes(tree)
     return tree
 
 

@@ -14,6 +14,7 @@ from .importers import IMPORTERS
 from .nodes import cleared
 from .owned import Owned
 
+UP = Vector((0, 0, 1))
 FINISHES: dict[str, dict[str | int, object]] = {
     "Chrome Ball": {"Base Color": (0.9, 0.9, 0.9, 1), "Metallic": 1, "Roughness": 0},
     "Grey Ball": {"Base Color": (0.18, 0.18, 0.18, 1), "Specular IOR Level": 0, "Roughness": 1},
@@ -33,6 +34,15 @@ def _ring(shape: bmesh.types.BMesh) -> None:
     bmesh.ops.spin(shape, geom=outline, axis=(0, 1, 0), angle=math.tau, steps=128, use_merge=True)
     bmesh.ops.recalc_face_normals(shape, faces=shape.faces)
     shape.transform(Matrix.Rotation(math.radians(35), 4, "Z"))
+
+
+def _hit(surfaces: bpy.types.Object | None, origin: Vector, ray: Vector) -> Vector | None:
+    if surfaces is None:
+        return None
+    graph = bpy.context.evaluated_depsgraph_get()
+    to_local = surfaces.matrix_world.inverted()
+    hit, point, *_ = surfaces.ray_cast(to_local @ origin, to_local.to_3x3() @ ray, depsgraph=graph)
+    return surfaces.matrix_world @ point if hit else None
 
 
 def add_probes(scene: bpy.types.Scene) -> None:
@@ -55,6 +65,10 @@ def add_probes(scene: bpy.types.Scene) -> None:
         probe.data.materials.append(material)
         probe.data.shade_smooth()
         probe.matrix_basis = spot @ Matrix.Translation(((index - 1) * PROBE_SPACING, 0, 1))
+        if foot[2]:  # the ground is not flat here
+            above = probe.location + 2 * radius * UP
+            if (point := _hit(owned.get("Set"), above, -UP)) and above.z - point.z < 6 * radius:
+                probe.location.z = point.z + radius
 
 
 def world_points(objects: list[bpy.types.Object]) -> np.ndarray:
@@ -114,8 +128,6 @@ def drop(
     surfaces = Owned(scene).get("Set")
     if surfaces is None or surfaces in objects:
         raise PanoError("select the objects to drop, not the rig's set")
-    to_local = surfaces.matrix_world.inverted()
-    hit, point, *_ = surfaces.ray_cast(to_local @ origin, to_local.to_3x3() @ ray)
-    if not hit:
+    if (point := _hit(surfaces, origin, ray)) is None:
         raise PanoError("there is no surface there")
-    stand(objects, surfaces.matrix_world @ point)
+    stand(objects, point)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from .colour_spaces import LINEAR, SRGB, choose
 
 RECORD = "pano_extrapolate_rig"  # a custom property of the scene, so it outlives the add-on
 FORMAT_VERSION = 1
+RENAMED = {"BLENDER_EEVEE_NEXT": "BLENDER_EEVEE"} if bpy.app.version >= (5, 0) else {}
 
 
 def has_rig(scene: bpy.types.Scene) -> bool:
@@ -105,11 +107,14 @@ class Owned:
         borrowed = self.record["borrowed"].to_dict()
         # A look belongs to a view transform, so it can only be restored after it.
         for path in sorted(borrowed, key=lambda path: path.endswith(".look")):
-            owner, name = self._setting(path)
-            if hasattr(owner, name):
-                setattr(owner, name, borrowed[path].get("value"))
+            value = borrowed[path].get("value")
+            # Its view layer, or in another Blender the setting or the value, may be gone.
+            with suppress(ValueError, AttributeError, TypeError):
+                setattr(*self._setting(path), RENAMED.get(value, value))
         parts = set(self.record["parts"].values()) - {None}
         del self.scene[RECORD]
+        if bpy.app.version >= (5, 0) and (copies := self.scene.bl_system_properties_get()):
+            copies.pop(RECORD, None)  # made as it opened a file from Blender 4
         for other in filter(has_rig, bpy.data.scenes):
             parts -= set(other[RECORD]["parts"].values())
         self._delete(parts)
@@ -126,4 +131,5 @@ class Owned:
         while unwanted:
             parts = parts - unwanted
             bpy.data.batch_remove(unwanted)
-            unwanted = {part for part in parts if not part.users}
+            users = bpy.data.user_map(subset=parts)  # their own counts can be one too high
+            unwanted = {part for part in parts if not (users[part] or part.use_fake_user)}
