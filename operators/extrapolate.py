@@ -94,6 +94,8 @@ class ExtrapolateEnvironment(WorkerOperator, bpy.types.Operator):
 
     def finish(self, context: Context) -> None:
         self.job.apply(context.view_layer.name, keep_render_settings=False)
+        if context.scene.pano_extrapolate.options() != self.job.asked:  # edited meanwhile
+            follower.nudge(context.scene)
         if context.space_data and context.space_data.type == "VIEW_3D":
             context.space_data.region_3d.view_perspective = "CAMERA"
 

@@ -36,6 +36,7 @@ class Job:
         settings, self.task = scene.pano_extrapolate, task
         self.scene_id, self.filepath = scene.session_uid, filepath or settings.filepath
         options, self.anchor = settings.options(), Matrix.Identity(4)
+        self.asked = options
         if settings.use_scene_camera:
             options, self.anchor = with_scene_camera(options, scene)
         if not (self.filepath or settings.image):

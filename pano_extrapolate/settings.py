@@ -208,7 +208,9 @@ class Settings(bpy.types.PropertyGroup):
 
     def show_result(self, filepath: str, camera: "Camera", camera_height: float) -> None:
         """Show what was found, which is not the artist's editing."""
-        self.is_showing_result, self.filepath, self.camera_height = True, filepath, camera_height
-        for name in ANGLES:
-            setattr(self, name, math.radians(getattr(camera, f"{name}_deg")))
+        self.is_showing_result, self.filepath = True, filepath
+        found = {name: math.radians(getattr(camera, f"{name}_deg")) for name in ANGLES}
+        for name, value in (found | {"camera_height": camera_height}).items():
+            if not getattr(self, f"hold_{name}"):
+                setattr(self, name, value)
         self.is_showing_result = self.is_behind = False

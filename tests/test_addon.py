@@ -164,7 +164,9 @@ def test_probes_come_down_to_uneven_ground(scene, street):
     press(street)
     scene[RECORD]["foot"][2] = scene[RECORD]["radius"]
     buttons.add_probes()
-    assert part_of(scene, "Grey Ball").location.z == pytest.approx(scene[RECORD]["radius"], abs=1e-3)
+    assert part_of(scene, "Grey Ball").location.z == pytest.approx(
+        scene[RECORD]["radius"], abs=1e-3
+    )
 
 
 def test_exports_never_replace_each_other(scene, street, tmp_path):

@@ -31,7 +31,6 @@ NETWORKS: dict[str, tuple[type[nn.Module], type]] = {
 }
 # What a file means if it is older than a setting.
 IMPLIED_SETTINGS = {"generator": {"planned": False}, "view_depth": {"refines": False}}
-HEAVY = ("backbone", "generator")  # worth running in mixed precision
 log = logging.getLogger(__name__)
 transformers_logging.disable_progress_bar()
 
@@ -84,15 +83,14 @@ def save_network(network: nn.Module, folder: Path, name: str) -> None:
 
 
 def load_forward(folder: Path, name: str) -> Forward:
+    """Only the generator runs in mixed precision. In the backbone it would upset the lens."""
     device = best_device()
-    network, is_halved = channels_last(load_network(folder, name)).to(device), name in HEAVY
-    if name == "backbone":
-        network.to(working_type(device))
+    network = channels_last(load_network(folder, name)).to(device)
     freeze(network, working_type(device))
 
     @torch.inference_mode()
     def forward(inputs: Sequence[Array]) -> list[Array]:
-        with mixed_precision(device) if is_halved else nullcontext():
+        with mixed_precision(device) if name == "generator" else nullcontext():
             outputs = network(*(torch.tensor(x, device=device) for x in inputs))
         return [
             y.float().cpu().numpy() for y in (outputs if isinstance(outputs, tuple) else [outputs])

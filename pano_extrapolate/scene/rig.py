@@ -53,11 +53,11 @@ def build_rig(
     afresh = is_new or plate_id(scene) != source.plate_id
     if afresh and not source.plate:
         raise PanoError("the rig was changed during the job: press the button again")
-    owned = Owned(scene)
+    owned, takes_over = Owned(scene), afresh or not keep_render_settings
     try:
         if is_new:
             _switch_off_lights(owned)
-        if afresh or not keep_render_settings:
+        if takes_over:
             _set_up_render(owned, source.camera)
         if source.plate:
             owned.image("Plate", source.folder / source.plate)
@@ -68,16 +68,15 @@ def build_rig(
         raise PanoError(str(error).strip()) from error
     plate, world = owned.get("Plate"), owned.part("World", bpy.data.worlds.new)
     build_world(world, surroundings, anchor.to_euler().z)
-    owned.borrow("world", world)
-    owned.borrow("camera", _build_camera(owned, source, anchor))
+    for name, ours in (("world", world), ("camera", _build_camera(owned, source, anchor))):
+        if takes_over:
+            owned.borrow(name, ours)
     build_set(owned, source, Projection(source, plate, surroundings), anchor, fast_outdoor)
     build_key_light(owned, source.key, anchor, surroundings, afresh)
     owned.borrow(f"{layer.path_from_id()}.cycles.use_pass_shadow_catcher", True)
     ensure_compositor(owned, layer.name, plate)
-    owned.record["camera"], owned.record["plate_id"] = (
-        json.dumps(source.calibration),
-        source.plate_id,
-    )
+    owned.record["camera"] = json.dumps(source.calibration)
+    owned.record["plate_id"] = source.plate_id
     owned.record["foot"] = anchor @ Vector(source.foot)
     owned.record["turn"], owned.record["radius"] = anchor.to_euler().z, source.radius
 
