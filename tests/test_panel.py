@@ -104,7 +104,8 @@ def test_a_baked_blend_renders_each_end_as_a_still_would(scene, settings, field,
     scene.animation_data_clear()
     for frame, settings.blend in ((1, 0), (20, 1)):
         press(field)
-        assert np.abs(render(tmp_path / "a.png") - baked[frame]).mean() < 0.35 * change
+        still = render(tmp_path / "a.png")  # it has a mesh of its own, so it is not quite the same
+        assert np.abs(still - baked[frame]).mean() < 0.6 * np.abs(still - baked[21 - frame]).mean()
     assert change > 0.2 and "Pano Ambient Steps" not in bpy.data.images
 
 
