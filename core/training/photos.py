@@ -42,7 +42,7 @@ class Photo:
 
 def _depth_file(picture: Path) -> Path | None:
     beside = [picture.with_name(picture.stem + end) for end in DEPTH_ENDINGS]
-    apart = [picture.parent.with_name("depth") / (picture.stem + end) for end in (".exr", ".png")]
+    apart = [picture.parent.parent / "depth" / (picture.stem + end) for end in (".exr", ".png")]
     return next((path for path in beside + apart if path != picture and path.exists()), None)
 
 
