@@ -67,6 +67,12 @@ def sample(panorama: Array, rays: Array) -> Array:
     return remap(panorama, *to_pixels(rays, len(panorama)), cv2.BORDER_WRAP)
 
 
+def nearest(panorama: Array, rays: Array) -> Array:
+    """The pixel that each ray falls in, for maps that must not be blended."""
+    columns, rows = (axis.astype(int) for axis in to_pixels(rays, len(panorama)))
+    return panorama[rows, columns % panorama.shape[1]]
+
+
 def resize(panorama: Array, height: int) -> Array:
     """Area-average down, or interpolate up across the seam."""
     if height <= len(panorama):

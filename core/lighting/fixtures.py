@@ -39,8 +39,7 @@ def light_faces(
     levels = luminance(sphere.resize(ambient, min(len(ambient), 2 * FACE_HEIGHT)))
     reach = np.ones((1 + 2 * -(-len(levels) // FACE_HEIGHT),) * 2, np.uint8)
     rays = mesh.vertices[mesh.faces[:, 0]] - capture_point
-    columns, rows = (axis.astype(int) for axis in sphere.to_pixels(rays, len(levels)))
-    brightest = cv2.dilate(levels, reach)[rows, columns % levels.shape[1]]
+    brightest = sphere.nearest(cv2.dilate(levels, reach), rays)
     least = LEAST_CONTRAST * sphere.integrate(levels[..., None])[0] / (4 * np.pi)
     strengths = (least + 1e-9) * LEAST_CONTRAST ** np.arange(MOST_GROUPS, dtype=np.float32)
     groups = np.searchsorted(strengths, brightest).astype(np.int32) - 1

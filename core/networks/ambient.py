@@ -1,7 +1,7 @@
 """The ambient network: how much light to expect from each part of the sphere.
 
 The generator paints one possible world, whose broad light is as wrong as any other's. This small
-regressor gives the average over possible worlds, and has too few weights to learn a set by heart.
+regressor gives the average over possible worlds.
 """
 
 from dataclasses import dataclass

@@ -67,9 +67,7 @@ class Surroundings:
         return cls(np.minimum(small * auto_exposure(small), 2), target.astype(np.float16))
 
     def target_along(self, rays: Array) -> Array:
-        columns, rows = sphere.to_pixels(rays, len(self.target))
-        seen = self.target[rows.astype(int), columns.astype(int) % self.target.shape[1]]
-        target = seen.astype(np.float32)
+        target = sphere.nearest(self.target, rays).astype(np.float32)
         target[..., 0] -= np.log(np.linalg.norm(rays, axis=-1))
         return target
 

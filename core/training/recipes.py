@@ -42,7 +42,7 @@ def _ambient(job: Job) -> Trainer:
     centre, whitening = fit_whitening(scenes, network.config.guide_size)
     if not network.whitening.any():
         network.centre, network.whitening = torch.tensor(centre), torch.tensor(whitening)
-    plates = Plates(scenes, fit_guide_space(scenes, centre, whitening))
+    plates = Plates(scenes, fit_guide_space([], centre, whitening))  # it has no use for labels
     examples = ambient.Examples(plates, min(AMBIENT_EXAMPLES * len(scenes), MOST_AMBIENT_EXAMPLES))
     draw = partial(examples.draw, job.batch_size or 24)
     return SupervisedTrainer(job.name, network, draw, ambient.ambient_losses, rate=4e-3)
