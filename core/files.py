@@ -41,6 +41,11 @@ def digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def stamp(path: Path) -> tuple[int, int] | None:
+    """A file's size and time, which tell quickly whether it has changed."""
+    return (path.stat().st_size, path.stat().st_mtime_ns) if path.is_file() else None
+
+
 def unused_path(wanted: Path) -> Path:
     """`wanted`, or else `wanted-2` and so on, so that nothing is replaced."""
     numbered = (wanted.with_stem(f"{wanted.stem}-{number}") for number in count(2))

@@ -1,5 +1,6 @@
 """The artist's own panorama, in place of an invented one."""
 
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -8,11 +9,14 @@ from . import sphere
 from .camera import Camera
 from .colour import Array, luminance
 from .errors import PanoError
+from .files import stamp
 from .gan.paste import paste
+from .options import RANGES
 from .panorama import Panorama
 from .plate import Plate, read_plate
 
 METER_SIZE = 64
+TALLEST = RANGES["width"][1] // 2
 
 
 def read_panorama(path: Path) -> Array:
@@ -21,6 +25,17 @@ def read_panorama(path: Path) -> Array:
     if abs(width - 2 * height) > 0.02 * width:
         raise PanoError(f"{path}: {width}x{height} is not a 2:1 panorama")
     return pixels if width == 2 * height else sphere.resize(pixels, height)
+
+
+@lru_cache(1)
+def _remembered(path: Path, _stamp: object) -> Array:
+    pixels = read_panorama(path)
+    return sphere.resize(pixels, TALLEST) if len(pixels) > TALLEST else pixels
+
+
+def own_hdri(path: Path) -> Array:
+    """Decoded once for a whole batch, or a drag of the Turn slider; again if the file changes."""
+    return _remembered(path.absolute(), stamp(path))
 
 
 def around_plate(

@@ -14,7 +14,7 @@ from .depth.view import DepthView
 from .features import Survey, summarise, survey
 from .gan.extrapolate import Wish, draw_latent, extrapolate
 from .gan.look import Look
-from .hdri import around_plate, read_panorama
+from .hdri import around_plate, own_hdri
 from .lighting.estimate import KeyEstimate, estimate_key
 from .mesh import Mesh
 from .options import DEFAULT_CAMERA_HEIGHT, STAGE_OPTIONS, Options
@@ -89,7 +89,7 @@ class Shot:
     def panorama(self) -> Panorama:
         plate, options = self.plate, self.options
         if options.hdri:
-            hdri = read_panorama(Path(options.hdri))
+            hdri = own_hdri(Path(options.hdri))
             return around_plate(hdri, options.hdri_turn, plate, self.camera, options.width)
         model = self.look.model
         made = extrapolate(plate, self.camera, self.wish, options.width, model, self.runtime)

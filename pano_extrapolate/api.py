@@ -1,5 +1,7 @@
 """The Python API: the command line's stages, as calls."""
 
+from collections.abc import Callable, Mapping
+from functools import partial
 from os import PathLike
 from pathlib import Path
 
@@ -15,6 +17,7 @@ from .core.options import DEFAULT_SAMPLES, Options
 from .core.pipeline import Shot
 from .core.plate import read_plate
 from .core.runtime import Runtime
+from .ledger import Ledger
 
 __all__ = ["Options", "PanoError", "Shot", "inpaint", "open_shot", "write"]
 
@@ -52,22 +55,27 @@ def _reconstruct(shot: Shot, folder: Path) -> None:
         mesh_file.write_other(folder / f"mesh.{suffix}", mesh)
 
 
-def write_stage(shot: Shot, folder: Path, stage: str, subject: str, samples: int) -> list[str]:
-    """Write one stage's files alone, and return their names."""
-    if stage == "composite":
-        require_bpy()
-        from .composite import write_composite
+def _composite(shot: Shot, folder: Path, subject: str, samples: int) -> None:
+    require_bpy()
+    from .composite import write_composite
 
-        write_composite(shot, folder, subject, samples)
-    else:
-        writers = {
-            "calibrate": _calibrate,
-            "extrapolate": _extrapolate,
-            "reconstruct": _reconstruct,
-        }
-        writers[stage](shot, folder)
-    extra = [f"mesh.{shot.options.mesh_format}"] if stage == "reconstruct" else []
-    return [*STAGE_FILES[stage], *extra]
+    write_composite(shot, folder, subject, samples)
+
+
+def write_stages(
+    shot: Shot, ledger: Ledger, keys: Mapping[str, str | None], subject: str, samples: int
+) -> None:
+    """Write these stages alone into the ledger's folder, and record each under its key."""
+    writers: dict[str, Callable[[Shot, Path], None]] = {
+        "calibrate": _calibrate,
+        "extrapolate": _extrapolate,
+        "reconstruct": _reconstruct,
+        "composite": partial(_composite, subject=subject, samples=samples),
+    }
+    for stage, key in keys.items():
+        extra = [f"mesh.{shot.options.mesh_format}"] if stage == "reconstruct" else []
+        with ledger.writing(stage, key, [*STAGE_FILES[stage], *extra]):
+            writers[stage](shot, ledger.folder)
 
 
 def stages_up_to(stage: str) -> list[str]:
@@ -87,8 +95,7 @@ def write(
 
     `subject` is what a composite shows: "probes", "none", or the path of a model.
     """
-    for each in stages_up_to(stage):
-        write_stage(shot, Path(folder), each, subject, samples)
+    write_stages(shot, Ledger(Path(folder)), dict.fromkeys(stages_up_to(stage)), subject, samples)
 
 
 def inpaint(

@@ -12,7 +12,7 @@ from .api import STAGE_FILES
 from .core.depth.estimate import DepthModels
 from .core.errors import PanoError, UsageError
 from .core.gan.look import Look
-from .core.hdri import read_panorama
+from .core.hdri import own_hdri
 from .core.mesh_file import require_open3d
 from .core.options import MESH_FORMATS, Options
 from .core.plate import SUFFIXES
@@ -78,7 +78,7 @@ class Batch:
             self.look = Look(options, api.runtime)
             self.depth_models = DepthModels.named(options.depth_model, api.runtime)
             if options.hdri:
-                read_panorama(Path(options.hdri))
+                own_hdri(Path(options.hdri))
         except PanoError as error:
             raise UsageError(str(error)) from error
         if options.max_faces or options.mesh_format != "ply":
@@ -91,9 +91,7 @@ class Batch:
         shot = api.open_shot(plate, self.options)
         shot.look, shot.depth_models = self.look, self.depth_models
         ledger.retire(needed, [stage for stage in STAGE_FILES if stage not in self.keys])
-        for stage, key in needed.items():
-            names = api.write_stage(shot, folder, stage, self.subject, self.samples)
-            ledger.note(stage, key, names)
+        api.write_stages(shot, ledger, needed, self.subject, self.samples)
         return "done"
 
     def run(self, folders: dict[Path, Path], report: Callable[[str], None]) -> Counter[str]:

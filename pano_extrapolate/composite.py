@@ -9,7 +9,7 @@ from mathutils import Matrix
 from .blender import quiet
 from .core.environment import Environment
 from .core.errors import PanoError
-from .core.files import atomic, unused_path
+from .core.files import atomic
 from .core.handover import write_environment
 from .core.pipeline import Shot
 from .scene.objects import add_model, add_probes
@@ -53,17 +53,9 @@ def _set_output(scene: bpy.types.Scene, samples: int, deep: bool) -> None:
             setattr(scene.render, name, False)
 
 
-def _keep_if_edited(blend: Path, written_after_it: Path) -> None:
-    """Move aside a scene that someone may have saved over since we wrote it."""
-    finished = written_after_it.stat().st_mtime_ns if written_after_it.exists() else 0
-    if blend.exists() and blend.stat().st_mtime_ns > finished:
-        blend.rename(unused_path(blend.with_stem("scene-edited")))
-
-
 def _save_and_render(scene: bpy.types.Scene, shot: Shot, folder: Path) -> None:
     try:
         bpy.ops.file.pack_all()
-        _keep_if_edited(folder / "scene.blend", written_after_it=folder / "composite.png")
         with atomic(folder / "scene.blend") as draft:
             bpy.ops.wm.save_as_mainfile(
                 filepath=str(draft), copy=True, compress=True, relative_remap=False

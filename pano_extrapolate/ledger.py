@@ -1,13 +1,15 @@
-"""What each plate's folder holds, and what from: so that a batch resumes and nothing is stale."""
+"""What a plate's folder holds, and what from: so a batch resumes, and nothing is stale or lost."""
 
 import hashlib
 import json
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from .core.files import digest, unused_path, write_json
+from .core.errors import PanoError
+from .core.files import digest, stamp, unused_path, write_json
 from .core.options import STAGE_OPTIONS, Options
 
 FILE_NAME = ".ledger.json"
@@ -18,13 +20,9 @@ def _hashed(value: object) -> str:
     return hashlib.sha256(repr(value).encode()).hexdigest()[:32]
 
 
-def _stamp(path: Path) -> list[int] | None:
-    return [path.stat().st_size, path.stat().st_mtime_ns] if path.is_file() else None
-
-
-def _stamps(path: Path) -> list[list[int] | None]:
+def _stamps(path: Path) -> list[tuple[int, int] | None]:
     """Of a file, or of the files in a folder."""
-    return [_stamp(each) for each in (path, *sorted(path.glob("*")))]
+    return [stamp(each) for each in (path, *sorted(path.glob("*")))]
 
 
 @cache
@@ -35,7 +33,7 @@ def _release() -> str:
     folders = {Path(__file__).parent, Path(core.__file__).parent}
     paths = (path for folder in folders for path in folder.rglob("*"))
     return _hashed(
-        [_stamp(path) for path in sorted(paths) if path.suffix in (".py", ".safetensors")]
+        [stamp(path) for path in sorted(paths) if path.suffix in (".py", ".safetensors")]
     )
 
 
@@ -45,12 +43,16 @@ def stage_keys(options: Options, subject: str, samples: int) -> dict[str, str]:
     files = {name: _stamps(path) for name, path in options.files().items()}
     for stage, names in STAGE_OPTIONS.items():
         keys[stage] = key = _hashed((key, [(getattr(options, n), files.get(n)) for n in names]))
-    return keys | {"composite": _hashed((key, subject, _stamp(Path(subject)), samples))}
+    return keys | {"composite": _hashed((key, subject, stamp(Path(subject)), samples))}
 
 
 def _identity(plate: Path) -> list[str]:
     """Hashes of its place and of its content, so that a ledger gives no path away."""
     return [_hashed(plate.resolve()), digest(plate)]
+
+
+def _edited(path: Path) -> Path:
+    return unused_path(path.with_stem(f"{path.stem}-edited"))
 
 
 class Ledger:
@@ -75,15 +77,37 @@ class Ledger:
 
     def _holds(self, stage: str, key: str) -> bool:
         made_with, files = self.stages.get(stage, (None, {}))
-        return made_with == key and all(_stamp(self.folder / n) == was for n, was in files.items())
+        return made_with == key and all(self._is_ours(*file) for file in files.items())
 
-    def note(self, stage: str, key: str, names: list[str]) -> None:
-        """Record a stage that has just been written."""
+    def _is_ours(self, name: str, recorded: object) -> bool:
+        """Whether the file is there, as we wrote it."""
+        now = stamp(self.folder / name)
+        return now is not None and list(now) == recorded
+
+    @contextmanager
+    def writing(self, stage: str, key: str | None, names: list[str]) -> Iterator[None]:
+        """Make way for a stage's files, keeping any that is not our own work; then record them."""
         _, earlier = self.stages.get(stage, (None, {}))
         self._set_aside({name: was for name, was in earlier.items() if name not in names})
-        self.stages[stage] = key, {name: _stamp(self.folder / name) for name in names}
-        stages = [(name, *entry) for name, entry in self.stages.items()]
-        write_json(self.folder / FILE_NAME, {"plate": self.plate, "stages": stages})
+        for name in names:
+            if (path := self.folder / name).is_file() and not self._is_ours(
+                name, earlier.get(name)
+            ):
+                path.rename(_edited(path))
+        try:
+            yield
+        except BaseException:
+            with suppress(PanoError):
+                self._note(stage, None, names)
+            raise
+        self._note(stage, key, names)
+
+    def _note(self, stage: str, key: str | None, names: list[str]) -> None:
+        stamps = {name: list(now) for name in names if (now := stamp(self.folder / name))}
+        self.stages[stage] = key, stamps
+        stages = [(name, *entry) for name, entry in self.stages.items() if entry[1]]
+        if stages:
+            write_json(self.folder / FILE_NAME, {"plate": self.plate, "stages": stages})
 
     def retire(self, needed: dict[str, str], later_stages: list[str]) -> None:
         """Set later stages aside if they rest on one that is about to change."""
@@ -97,5 +121,4 @@ class Ledger:
             if (path := self.folder / Path(name).name).is_file():
                 target = self.folder / OUTDATED / path.name
                 target.parent.mkdir(exist_ok=True)
-                edited = target.with_stem(f"{target.stem}-edited")
-                path.replace(target if _stamp(path) == was else unused_path(edited))
+                path.replace(target if self._is_ours(path.name, was) else _edited(target))

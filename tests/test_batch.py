@@ -1,8 +1,13 @@
 import shutil
 
 import numpy as np
+import pytest
 from helpers import run
+from pano_extrapolate.core.files import read_exr
 from pano_extrapolate.core.plate import Plate
+
+from pano_extrapolate import api
+from pano_extrapolate.ledger import Ledger
 
 SMALL = "--width", 128
 
@@ -60,6 +65,34 @@ def test_later_stages_are_set_aside_only_when_they_no_longer_fit(tmp_path, stree
     assert {path.name for path in folder.glob("[!.]*")} == {"camera.json", "outdated"}
     assert (folder / "outdated/mesh.ply").read_bytes() == mesh
     assert (folder / "outdated/panorama-edited.jpg").read_text() == "retouched"
+
+
+@pytest.mark.parametrize("interface", ["command", "API"])
+def test_a_retouched_result_is_kept_and_our_own_are_replaced(tmp_path, street, interface):
+    def write(seed):
+        if interface == "command":
+            assert run("extrapolate", street, "-o", tmp_path, *SMALL, "--seed", seed) == 0
+        else:
+            shot = api.open_shot(street, api.Options(width=128, seed=seed))
+            api.write(shot, tmp_path / "street", "extrapolate")
+
+    write(0)
+    write(1)
+    assert not list(tmp_path.rglob("*edited*"))
+    (tmp_path / "street/panorama.exr").write_text("tripod painted out")
+    write(1)
+    assert [path.read_text() for path in tmp_path.rglob("*edited*")] == ["tripod painted out"]
+    assert read_exr(tmp_path / "street/panorama.exr").shape == (64, 128, 3)
+
+
+def test_what_an_interrupted_stage_wrote_is_made_again_and_not_taken_for_an_edit(tmp_path, street):
+    with pytest.raises(KeyboardInterrupt), Ledger(tmp_path).writing("stage", "key", ["a", "b"]):
+        (tmp_path / "a").write_text("ours")
+        raise KeyboardInterrupt
+    ledger = Ledger(tmp_path)
+    assert "stage" in ledger.needs(street, {"stage": "key"})
+    with ledger.writing("stage", "key", ["a", "b"]):
+        assert [path.name for path in tmp_path.glob("[!.]*")] == ["a"]
 
 
 def test_a_namesake_in_a_later_run_gets_its_own_folder_and_a_moved_plate_keeps_its(

@@ -43,6 +43,20 @@ def test_an_unwritable_folder_is_named(tmp_path, street, capsys):
     assert "taken" in capsys.readouterr().err
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="it drops a Linux capability")
+def test_a_read_only_folder_is_named_and_left_as_it_was(tmp_path, street):
+    camera = "--hfov", "60", "--pitch", "0", "--roll"
+    assert run("calibrate", street, "-o", tmp_path, *camera, 0) == 0
+    (folder := tmp_path / "street").chmod(0o555)
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    drop = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+    command = [*drop, *COMMAND, "calibrate", street, "-o", tmp_path, *camera, "5"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 1
+    assert "camera.json could not be written: Permission denied" in done.stderr
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
 def test_an_interrupted_write_keeps_the_old_file(tmp_path):
     (tmp_path / "a").write_text("old")
     with pytest.raises(KeyboardInterrupt), atomic(tmp_path / "a") as draft:
