@@ -1,7 +1,8 @@
 """The pinhole camera, and the warps between its picture and the sphere."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from typing import Any
 
 import numpy as np
 
@@ -36,6 +37,11 @@ class Camera:
     yaw_deg: float = 0.0
     shift_x: float = 0.0
     shift_y: float = 0.0
+
+    @classmethod
+    def from_json(cls, record: dict[str, Any]) -> "Camera":
+        """From the content of camera.json."""
+        return cls(**{f.name: record[f.name] for f in fields(cls) if f.name in record})
 
     @property
     def focal(self) -> float:

@@ -27,7 +27,6 @@ class Environment:
     """The pictures stay in the folder, where Blender can load them."""
 
     folder: Path
-    camera: Camera
     key: KeyLight
     mesh: Mesh
     light_groups: NDArray[np.int32]  # as `lighting.fixtures.light_faces` gives them
@@ -43,6 +42,10 @@ class Environment:
     blends: list[float]
     key_gains: list[float]
 
+    @property
+    def camera(self) -> Camera:
+        return Camera.from_json(self.calibration)
+
     @classmethod
     def load(cls, folder: Path) -> "Environment":
         record = json.loads((folder / RECORD).read_text(encoding="utf-8"))
@@ -51,4 +54,4 @@ class Environment:
             arrays = dict(file)
         lights = arrays.pop("light_groups"), arrays.pop("light_strengths")
         key = KeyLight(np.array(direction, np.float32), radius, np.array(irradiance, np.float32))
-        return cls(folder, Camera(**record.pop("camera")), key, Mesh(**arrays), *lights, **record)
+        return cls(folder, key, Mesh(**arrays), *lights, **record)

@@ -62,7 +62,6 @@ def write_environment(
     with atomic(folder / names.ARRAYS) as draft:
         np.savez(draft, light_groups=groups, light_strengths=strengths, **vars(shot.mesh))
     record = {
-        "camera": asdict(shot.camera),
         "key": [key.direction.tolist(), key.radius_deg, key.irradiance.tolist()],
         "calibration": shot.calibration.to_json(),
         "camera_height": geometry.camera_height,

@@ -150,7 +150,10 @@ def read_plate(path: Path) -> Plate:
     except PanoError as error:
         cause = str(error)
     except UnidentifiedImageError:
-        cause = "not a picture in a known format, or damaged at its start"
+        cause = (
+            "not a picture in a known format (camera raw and floating-point TIFF are not), "
+            "or damaged at its start"
+        )
     except Exception as error:  # each decoder has its own exceptions
         detail = " ".join(str(error).split())
         cause = getattr(error, "strerror", None) or f"the file is truncated or damaged ({detail})"

@@ -10,10 +10,12 @@ from pathlib import Path
 from .. import sphere
 from ..colour import Array
 from ..errors import PanoError
+from ..files import stamp
 from ..gan.guide import tidy_label
 from ..hdri import read_panorama
 
-SUFFIXES = (".exr", ".hdr", ".jpg", ".jpeg", ".png")
+PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg")
+HDR_SUFFIXES = (".exr", ".hdr")
 SPLITS = ("train", "validation", "test")
 log = logging.getLogger(__name__)
 
@@ -25,12 +27,11 @@ class Entry:
 
     @property
     def is_hdr(self) -> bool:
-        return self.path.suffix.lower() in (".exr", ".hdr")
+        return self.path.suffix.lower() in HDR_SUFFIXES
 
     def fingerprint(self, variant: int = 0) -> str:
         """A name for cached results, which changes when the file does."""
-        stamp = self.path.stat() if self.path.exists() else None
-        key = self.path.resolve(), stamp and (stamp.st_size, stamp.st_mtime_ns), variant
+        key = self.path.resolve(), stamp(self.path), variant
         return hashlib.sha256(repr(key).encode()).hexdigest()[:20]
 
     def read(self, tallest: int) -> Array:
@@ -60,7 +61,7 @@ def _listed(manifest: Path, held_out: bool) -> Iterator[Entry]:
 
 def _found(folder: Path) -> Iterator[Entry]:
     for path in sorted(folder.rglob("*")):
-        if path.suffix.lower() in SUFFIXES and not path.name.startswith("."):
+        if path.suffix.lower() in HDR_SUFFIXES + PICTURE_SUFFIXES and not path.name.startswith("."):
             yield Entry(path, () if path.parent == folder else (tidy_label(path.parent.name),))
 
 

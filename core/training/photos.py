@@ -21,8 +21,8 @@ from ..pipeline import Shot
 from ..plate import read_plate
 from ..runtime import Runtime
 from ..views import BACKBONE_PIXELS, frame_size
+from .library import PICTURE_SUFFIXES
 
-PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png")
 DEPTH_ENDINGS = (".exr", "_depth.exr", "_depth.png", ".depth.png")
 log = logging.getLogger(__name__)
 

@@ -1,7 +1,7 @@
 """The rig: camera, world, key light, environment mesh and compositor. It is updated in place."""
 
 import json
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import partial
 
 import bpy
@@ -98,8 +98,7 @@ def aim_camera(
     """Move the camera alone, until the rest of the rig can follow."""
     owned = Owned(scene)
     if (obj := owned.get("Camera")) and (surfaces := owned.get("Set")):
-        found = json.loads(owned.record["camera"])
-        camera = Camera(**{f.name: found[f.name] for f in fields(Camera) if f.name in found})
+        camera = Camera.from_json(json.loads(owned.record["camera"]))
         aimed = replace(camera, hfov_deg=hfov, pitch_deg=pitch, roll_deg=roll)
         _stand_camera(obj, aimed, height, surfaces.matrix_basis)
 

@@ -9,10 +9,10 @@ from ...colour import Array
 from ...errors import PanoError
 from ...gan.inpaint import masked_hint, stretched
 from ...plate import read_plate
+from ..library import PICTURE_SUFFIXES
 from .batches import Sample, Source
 
 MASK_ENDING = ".mask.png"
-PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg")
 log = logging.getLogger(__name__)
 
 
