@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 import torch
 from helpers import TORCHRUN, run
+from pano_extrapolate.core import sphere
+from pano_extrapolate.core.camera import Camera
 from pano_extrapolate.core.gan.look import Look
 from pano_extrapolate.core.networks.generator import Generator, GeneratorConfig
 from pano_extrapolate.core.networks.resnet import HUB_NAME
@@ -14,7 +16,13 @@ from pano_extrapolate.core.options import PRESET_NAMES
 from pano_extrapolate.core.plate import Plate
 from pano_extrapolate.core.training import recipes
 from pano_extrapolate.core.training.gan import presets
-from pano_extrapolate.core.training.gan.losses import Plans
+from pano_extrapolate.core.training.gan.losses import Likeness, Plans, ghosts, misplaced
+from pano_extrapolate.core.training.gan.views import (
+    PITCHES_AND_FIELDS,
+    SIZE,
+    CloseUps,
+    perspective_views,
+)
 from pano_extrapolate.core.training.job import Job
 from pano_extrapolate.core.training.loop import Run, train
 
@@ -93,6 +101,47 @@ def test_a_planted_latent_looks_like_noise_and_follows_the_layout():
     assert plans.planted(noise, real).std().item() == pytest.approx(1, abs=0.03)
 
 
+@pytest.mark.parametrize("index", range(len(PITCHES_AND_FIELDS)))
+def test_close_ups_are_what_a_camera_sees_above_and_below(index):
+    torch.manual_seed(index)
+    rays = torch.tensor(sphere.directions(256)).permute(2, 0, 1).expand(2, -1, -1, -1)
+    close = CloseUps(perspective_views(64)[index], torch.empty(2, 1, 64, 128))
+    seen, (pitch, field) = close.views(close.pieces(rays)), PITCHES_AND_FIELDS[index]
+    pitches = []
+    for view, latitudes in zip(seen.permute(0, 2, 3, 1).numpy(), close.latitudes, strict=True):
+        yaw, found = np.degrees(sphere.to_angles(view.mean((0, 1))))
+        expected = Camera(SIZE, SIZE, field, found, yaw_deg=yaw).rays()
+        assert np.allclose(view, expected / np.linalg.norm(expected, axis=2)[..., None], atol=0.02)
+        assert 90 * latitudes[0, SIZE // 2, 0].item() == pytest.approx(found, abs=1)
+        pitches.append(found)
+    assert sorted(pitches) == pytest.approx([-pitch, pitch], abs=0.5)
+
+
+def test_likeness_spreads_a_collapsed_set_over_the_real_one():
+    torch.manual_seed(0)
+    kinds, likeness = torch.eye(8)[:4], Likeness()
+    made = (torch.ones(32, 8) + 0.1 * torch.randn(32, 8)).requires_grad_()
+    optimiser = torch.optim.Adam([made], 0.05)
+    for _ in range(200):
+        optimiser.zero_grad()
+        likeness(made, kinds[torch.randint(4, (32,))]).backward()
+        optimiser.step()
+    assert made.argmax(1).unique().tolist() == [0, 1, 2, 3]
+    assert torch.nn.functional.normalize(made).amax(1).mean() > 0.7  # the average of all has 0.5
+
+
+def test_ghosts_are_the_hints_edges_away_from_the_horizon():
+    torch.manual_seed(0)
+    hint, other = torch.randn(2, 4, 4, 64, 128) * torch.tensor([1, 1, 1, 0])[:, None, None]
+    own, foreign = (misplaced(hint, torch.full((4, 1, 1, 1), flag)) for flag in (1.0, 0.0))
+    assert (
+        ghosts(hint, hint, foreign)
+        > 2 * ghosts(hint, hint, own)
+        > 20 * ghosts(other, hint, foreign)
+    )
+    assert own[..., 24:40, :].max() == 0
+
+
 def test_the_guide_controls_what_is_painted_into_a_mask(tiny_paper, tmp_path):
     """Grey pictures with a red or a blue patch under the mask, which only the guide tells apart."""
     torch.manual_seed(0)
@@ -103,7 +152,9 @@ def test_the_guide_controls_what_is_painted_into_a_mask(tiny_paper, tmp_path):
         Plate(picture.astype(np.uint8)).write(tmp_path / f"{index}.png")
         Plate(mask).write(tmp_path / f"{index}.mask.png")
         np.save(tmp_path / f"{index}.npy", 4 * np.eye(2)[index % 2])
-    model = tmp_path / "model"
+    model, other = tmp_path / "model", tmp_path / "other"
+    small_data = presets.generator_trainer(Job("generator", [tmp_path], [], other, 1, batch_size=2))
+    assert all(loss.isfinite() for loss in small_data.step(0).values())
     trainer = presets.generator_trainer(Job("generator", [tmp_path], [], model, 1, preset="paper"))
     for step in range(250):
         trainer.step(0)

@@ -13,15 +13,16 @@ from pano_extrapolate.core.camera import Camera
 from pano_extrapolate.core.colour import to_srgb
 from pano_extrapolate.core.errors import UsageError
 from pano_extrapolate.core.features import Survey
-from pano_extrapolate.core.files import write_exr
+from pano_extrapolate.core.files import write_exr, write_picture
 from pano_extrapolate.core.gan.relight import broad_light, relight
 from pano_extrapolate.core.gan.unfold import unfold
+from pano_extrapolate.core.hdri import own_hdri
 from pano_extrapolate.core.lighting.estimate import MAP_HEIGHT, estimate_key
 from pano_extrapolate.core.lighting.key import KeyLight, add_key, split_key, total_light
 from pano_extrapolate.core.networks.generator import Generator, GeneratorConfig
 from pano_extrapolate.core.plate import Plate
 
-from pano_extrapolate.api import Options, Shot, runtime
+from pano_extrapolate.api import Options, Shot, open_shot, runtime
 
 
 def edit(shot, **changes):
@@ -38,11 +39,22 @@ def plate_mask(shot):
 
 @given(cameras, st.integers(0, 99))
 def test_unfolding_shows_only_the_plate_and_leaves_it_in_place(camera, seed):
-    x, y, inset = unfold(camera, 48, seed)
+    x, y, inset = unfold(camera, 48, np.random.default_rng(seed).standard_normal(16))
     assert (camera.inset(x, y) > -1e-3).all()
     rays = camera.unproject(x, y)[inset > 0]
     unit = rays / np.linalg.norm(rays, axis=-1, keepdims=True)
     assert np.allclose(unit, sphere.directions(48)[inset > 0], atol=1e-3)
+
+
+@given(st.floats(15, 130), st.integers(0, 99))
+def test_the_folds_leave_no_tear_and_move_smoothly_with_the_latent(hfov, seed):
+    camera, latent = Camera(90, 60, hfov), np.random.default_rng(seed).standard_normal(64)
+    here, nudged = (
+        camera.unproject(*unfold(camera, 256, x)[:2])[128] for x in (latent, latent + 0.01)
+    )
+    here, nudged = (sphere.to_angles(rays)[0] for rays in (here, nudged))
+    assert np.abs(here - np.roll(here, 1)).max() < 4 * np.pi / 256
+    assert np.abs(here - nudged).max() < np.radians(2)
 
 
 @given(st.floats(-3.14, 3.14), st.floats(-1.5, 1.5), st.floats(0.27, 5))
@@ -91,6 +103,25 @@ def test_the_panorama_is_hdr_with_no_seam_and_no_frame(shot):
 def test_a_seed_repeats_and_another_differs(shot):
     assert np.array_equal(seen(Shot(shot.plate, shot.options, runtime)), seen(shot))
     assert np.abs(seen(edit(shot, seed=1)) - seen(shot)).mean() > 0.02
+
+
+def test_a_lossy_copy_of_a_plate_gets_the_same_surroundings(shot, tmp_path):
+    write_picture(tmp_path / "copy.jpg", shot.plate.linear())
+    copy = seen(open_shot(tmp_path / "copy.jpg", shot.options))
+    assert (
+        np.abs(copy - seen(shot)).mean()
+        < 0.6 * np.abs(seen(edit(shot, seed=1)) - seen(shot)).mean()
+    )
+
+
+def test_unrelated_plates_share_no_layout_under_one_seed(shot):
+    """Two halves of one picture have alike surroundings, but must not have them in one place."""
+    plates = (Plate(half.copy()) for half in np.split(shot.plate.pixels, 2, axis=1))
+    options = replace(shot.options, hfov=50, pitch=0, roll=0, label="living room")
+    behind = [np.roll(seen(Shot(each, options, runtime)), 256, 1)[:, 64:-64] for each in plates]
+    first, second = (cv2.resize(x.mean(2), (24, 16), interpolation=cv2.INTER_AREA) for x in behind)
+    layouts = [(x - x.mean(1, keepdims=True)).ravel() for x in (first, second)]
+    assert np.corrcoef(layouts)[0, 1] < 0.6
 
 
 def test_labels_steer_the_surroundings_and_spare_the_plate(shot):
@@ -177,3 +208,10 @@ def test_my_own_hdri_is_turned_and_exposed_for_the_plate(shot, tmp_path):
     assert np.percentile(ratio, 80) < 1.1 * np.percentile(ratio, 20)
     parts = total_light(mine.panorama.ambient) + mine.panorama.key.power
     assert parts == pytest.approx(total_light(mine.panorama.radiance()), rel=1e-3)
+
+
+def test_my_own_hdri_is_decoded_again_only_if_it_changes(tmp_path):
+    write_exr(path := tmp_path / "mine.exr", np.ones((8, 16, 3), np.float32))
+    assert own_hdri(path) is own_hdri(path)
+    write_exr(path, np.full((16, 32, 3), 2, np.float32))
+    assert own_hdri(path).mean() == 2

@@ -67,13 +67,13 @@ def extrapolate(
     plate: Plate, camera: Camera, wish: Wish, width: int, model: Model, runtime: Runtime
 ) -> Array:
     """Linear radiance (width / 2, width, 3)."""
-    hint, mask = unfolded(plate, camera, model.height, wish.seed)
+    hint, mask = unfolded(plate, camera, model.height, wish.latent)
     made, gate = _paint(hint, mask, wish, model, runtime)
     made += mismatch(made, hint, mask)
     height = min(width // 2, DETAIL_HEIGHT)
     if height > model.height:
         lent = sphere.resize(gate[..., 0].copy(), height)[..., None]
-        finer = unfolded(plate, camera, height, wish.seed)[0] - sphere.resize(hint, height)
+        finer = unfolded(plate, camera, height, wish.latent)[0] - sphere.resize(hint, height)
         made = sphere.resize(made, height) + lent * finer
     panorama = sphere.resize(decode(made) / np.float32(plate.exposure), width // 2)
     paste(panorama, plate, camera)

@@ -12,6 +12,8 @@ from ..model_file import read_settings
 from ..runtime import Runtime
 from .guide import GuideSpace
 
+NOISE_FIELDS = 6
+
 
 @dataclass(frozen=True)
 class Model:
@@ -42,7 +44,12 @@ class Model:
     def generate(
         self, hint: Array, key: Array, guide: Array, latent: Array, seed: int, runtime: Runtime
     ) -> list[Array]:
-        """`networks.generator.Generator.forward`, with noise from the seed."""
-        noise = np.random.default_rng([seed, 1]).standard_normal((*hint.shape[:2], 1), np.float32)
+        """`networks.generator.Generator.forward`, with noise from the seed.
+
+        The latent mixes several fields of it, so that one seed gives each plate its own clouds.
+        """
+        rng, mix = np.random.default_rng([seed, 1]), latent[-NOISE_FIELDS:].astype(np.float32)
+        fields = rng.standard_normal((*hint.shape[:2], len(mix)), np.float32)
+        noise = fields @ (mix / (np.linalg.norm(mix) + 1e-6))[:, None]
         guide = guide[: max(self.guide_size, 1)]
         return runtime.run("generator", hint, key, guide, latent, noise, folder=self.folder)

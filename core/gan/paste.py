@@ -20,9 +20,9 @@ def _plate_for(plate: Plate, camera: Camera, height: int) -> Array:
     return plate.linear(plate.size_within(1.3 * max(plate.size) * height / math.pi / camera.focal))
 
 
-def unfolded(plate: Plate, camera: Camera, height: int, seed: int) -> tuple[Array, Array]:
+def unfolded(plate: Plate, camera: Camera, height: int, latent: Array) -> tuple[Array, Array]:
     """The encoded, unfolded plate, and the plate's mask."""
-    x, y, inset = unfold(camera, height, seed)
+    x, y, inset = unfold(camera, height, latent)
     encoded = encode(np.minimum(_plate_for(plate, camera, height) * plate.exposure, 1))
     return camera.look_up(encoded, x, y), inset > 0
 

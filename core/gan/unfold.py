@@ -7,13 +7,15 @@ the zenith, and its bottom strip down to the nadir.
 import math
 
 import numpy as np
-from scipy.interpolate import CubicSpline
+from scipy.special import ndtr
 
 from .. import sphere
 from ..camera import Camera
 from ..colour import Array
 
 STRIP_SHARE = 0.3  # of the plate's height
+ZOOMS = 7  # independent ones, round the horizon
+LARGEST_ZOOM = 0.45  # log units
 STEEPEST = math.radians(80)
 FLOOR = 0.03  # radiance below which the encoding turns linear
 OFFSET = 1.5
@@ -41,22 +43,27 @@ def _bounce(x: Array, length: float) -> Array:
     return np.abs(phase - np.rint(phase)) * np.float32(2 * length)
 
 
-def _fold_longitudes(longitudes: Array, half: float, rng: np.random.Generator) -> Array:
-    """Sweep to and fro across the plate, turning at random places so that it has no period."""
-    travel, turns = 2 * (math.pi - half), [half, -half]
-    while np.abs(np.diff(turns)).sum() + 1.3 * half < travel:
-        turns[-1:] = [-half * rng.uniform(0.2, 1), half * rng.uniform(0.2, 1), -half]
-    distances = np.append(0, np.abs(np.diff(turns)).cumsum())
-    knots = half + distances * travel / distances[-1]
-    return np.interp(longitudes, knots, turns, period=2 * math.pi).astype(np.float32)
+def _panels(longitudes: Array, half: float, dice: Array) -> tuple[Array, Array]:
+    """For each longitude, the level ray (x, y) of the plate to show. A longer ray enlarges it.
 
+    The rays sweep to and fro across the plate, turning at random places so that there is no
+    period. Between two turns the map is linear, so straight lines stay straight.
+    """
+    pairs = max(1, round((math.pi - 2 * half) / (1.3 * half)))
+    reaches = (0.3 + 0.7 * np.resize(dice[ZOOMS:], (pairs, 2))) * (-1, 1)
+    turns = half * np.array([1, *reaches.flat, -1, 1])
+    travel = np.append(0, np.abs(np.diff(turns[:-1])).cumsum())
+    knots = np.append(travel / travel[-1] * 2 * (math.pi - half), 2 * math.pi)
+    zooms = np.pad(LARGEST_ZOOM * (2 * dice[:ZOOMS] - 1), 1)
+    zooms = np.interp(knots, np.linspace(0, knots[-2], len(zooms)), zooms)
+    rays = np.exp(zooms) * (np.sin(turns), np.cos(turns))
 
-def _nearness(longitudes: Array, half: float, rng: np.random.Generator) -> Array:
-    """A smooth zoom about the horizon, 1 across the plate, so that no two reflections match."""
-    knots = np.linspace(half, 2 * math.pi - half, 9)
-    zooms = np.pad(rng.uniform(-0.45, 0.45, len(knots) - 2), 1)
-    curve = CubicSpline(knots, zooms, bc_type="clamped")
-    return np.exp(curve(np.clip(longitudes % (2 * math.pi), *knots[[0, -1]]))).astype(np.float32)
+    angles = (longitudes - half) % (2 * math.pi)
+    after = np.searchsorted(knots[:-1], angles, "right")
+    start, end = knots[after - 1], knots[after]
+    mixed = rays[:, after - 1] * np.sin(end - angles) + rays[:, after] * np.sin(angles - start)
+    x, y = (mixed / np.sin(end - start)).astype(np.float32)
+    return x, y
 
 
 def _strip(edge: float, far_edge: float) -> float:
@@ -65,8 +72,11 @@ def _strip(edge: float, far_edge: float) -> float:
     return max(min(strip, 0.55 * edge) if edge > 0.03 else strip, 0.01)
 
 
-def unfold(camera: Camera, height: int, seed: int) -> tuple[Array, Array, Array]:
-    """For each panorama pixel, the position (x, y) in the plate to show, and the `Camera.inset`."""
+def unfold(camera: Camera, height: int, latent: Array) -> tuple[Array, Array, Array]:
+    """For each panorama pixel, the position (x, y) in the plate to show, and the `Camera.inset`.
+
+    The folds move smoothly with `latent`, which is standard normal.
+    """
     centre_x, centre_y = camera.principal_point
     pitch = math.radians(camera.pitch_deg)
     rises = np.arctan([(centre_y - camera.height) / camera.focal, centre_y / camera.focal])
@@ -74,15 +84,14 @@ def unfold(camera: Camera, height: int, seed: int) -> tuple[Array, Array, Array]
     reach = max(min(centre_x, camera.width - centre_x), camera.width / 8) / camera.focal
     half = min(math.atan2(reach, math.cos(pitch)), 1.3)
 
-    rng, longitudes = np.random.default_rng(seed), sphere.longitudes(height)
-    folded, nearness = _fold_longitudes(longitudes, half, rng), _nearness(longitudes, half, rng)
-    latitudes = np.arctan(np.tan(sphere.latitudes(height))[:, None] / nearness)
-    x, y, z = np.moveaxis(sphere.to_direction(folded, latitudes), -1, 0)
+    x, y = _panels(sphere.longitudes(height), half, ndtr(latent))
+    z = np.tan(sphere.latitudes(height))[:, None]
     rise, radius = np.arctan2(z, y), np.sqrt(y * y + z * z)
-    within = np.clip(rise, low, high)
     above, below = np.maximum(rise - high, 0), np.maximum(low - rise, 0)
-    rise = within - _bounce(above, _strip(high, low)) + _bounce(below, _strip(-low, -high))
-    column, row = camera.project(np.stack([x, radius * np.cos(rise), radius * np.sin(rise)], -1))
+    rise = np.clip(rise, low, high) - _bounce(above, _strip(high, low))
+    rise += _bounce(below, _strip(-low, -high))
+    ahead = np.where(above > 0, y, radius * np.cos(rise))  # walls stay upright; ground is unrolled
+    column, row = camera.project(np.stack(np.broadcast_arrays(x, ahead, ahead * np.tan(rise)), -1))
 
     true_column, true_row = camera.project(sphere.directions(height))
     inset = camera.inset(true_column, true_row)

@@ -21,7 +21,7 @@ from .scenes import HEADINGS, Scene, exposure
 
 CAMERAS = 200  # unfolding is slow, so a pool of them is reused and slowly renewed
 TYPICAL_SHARE = 0.9  # of plates; the rest are slivers, whose hints say little
-FOREIGN_SHARE = 0.35
+FOREIGN_SHARE = 0.4
 GUIDE_NOISE = 0.45
 CEILING = 48.0  # above it, light belongs to the key
 Sample = tuple[Array, Array, Array, Array, bool, bool]  # one row of a `Batch`
@@ -95,7 +95,7 @@ class Plates(Source):
         candidates = [random_frame(self.random, BACKBONE_PIXELS) for _ in range(3)]
         by_size = sorted(candidates, key=lambda camera: camera.height / camera.focal)
         camera = replace(by_size[1 if self.random.random() < TYPICAL_SHARE else 0], yaw_deg=0)
-        x, y, inset = unfold(camera, self.height, self.random.getrandbits(32))
+        x, y, inset = unfold(camera, self.height, self.rng.standard_normal(64))
         columns, rows = sphere.to_pixels(camera.unproject(x, y), self.height)
         positions = cv2.convertMaps(columns - 0.5, rows - 0.5, cv2.CV_16SC2)
         return Unfolding(positions, (inset > 0).astype(np.float32), camera.rays((24, 32)))

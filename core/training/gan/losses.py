@@ -11,7 +11,8 @@ from .batches import Batch
 from .trainer import as_recorded, display
 
 PLAN_SHARE = 0.8  # the correlation between a planted latent and its plan
-MEAN_PACE = 0.03
+MEMORY = 1024  # views
+CROWDING = {0.1: 1.0, 1.0: 3.0}  # each kernel's width, and its weight
 
 
 def statistics_loss(fake: list[Tensor], real: list[Tensor], over: tuple[int, ...]) -> Tensor:
@@ -33,18 +34,51 @@ def light_losses(made: Tensor, real: Tensor, batch: Batch) -> dict[str, Tensor]:
     }
 
 
+def misplaced(hint: Tensor, is_own: Tensor) -> Tensor:
+    """How out of place the hint's edges are: far from the horizon, and more so in another scene."""
+    steepness = torch.linspace(-1, 1, hint.shape[2], device=hint.device).abs()[:, None]
+    return (1 - hint[:, 3:]) * (4 * steepness - 0.3 - 0.9 * is_own).clamp(0, 1) * (1 - 0.6 * is_own)
+
+
+def ghosts(made: Tensor, hint: Tensor, unwanted: Tensor) -> Tensor:
+    """How much of the hint's edges shows through. Strong edges cost far more than mild texture."""
+    ours, its = (x[:, 1, 2:, 2:] - x[:, 1, :-2, :-2] for x in (made, hint))
+    weights = functional.interpolate(unwanted, made.shape[2:])[:, 0, 1:-1, 1:-1]
+    return (weights * ours * its).mean((1, 2)).relu().mean()
+
+
 class Likeness:
-    """How unlike their truths crops look to a classifier: one by one, and on average."""
+    """How unlike real views the made ones look to a frozen network, one by one and as a set.
+
+    Alone, the distance to each view's own truth would give every view its most typical look. So a
+    view also pays for lying where recent made views are more crowded than recent real ones.
+    """
 
     def __init__(self) -> None:
-        self.means: Tensor | None = None
+        self.recent: Tensor | None = None  # (made and real, views, channels)
 
     def __call__(self, fake: Tensor, real: Tensor) -> Tensor:
-        both = functional.normalize(torch.stack([fake, real]).float().mean((3, 4)), dim=2)
-        now = both.detach().mean(1, keepdim=True)
-        self.means = now if self.means is None else self.means.lerp(now, MEAN_PACE)
-        (ours, true), bias = both - self.means, self.means[0] - self.means[1]
-        return ((ours - true).square() / 2 + 3 * bias * (ours + bias)).sum(1).mean()
+        """Both are (B, channels)."""
+        both = functional.normalize(torch.stack([fake, real]).float(), dim=2)
+        earlier = both.detach() if self.recent is None else self.recent
+        self.recent = torch.cat([both.detach(), earlier], 1)[:, :MEMORY]
+        with torch.autocast(both.device.type, enabled=False):
+            cosines = earlier @ both[0].T
+        loss = (both[0] - both[1]).square().sum(1) / 2
+        for width, weight in CROWDING.items():
+            among_made, among_real = width * (cosines / width).logsumexp(1)
+            loss = loss + weight * (among_made - among_real)
+        return loss.mean()
+
+
+def arrangement(features: Tensor, turned: float) -> Tensor:
+    """What stands out at each longitude from the plate, given features of a picture turned so far.
+
+    The critics cannot tell where the plate is, so they let every room have its sofa in one place.
+    """
+    upright = features.float().roll(-round(turned * features.shape[3]), 3)
+    cells = functional.adaptive_avg_pool2d(upright, (4, 8))
+    return (cells - cells.mean(3, keepdim=True)).flatten(1)
 
 
 def _plan(encoded: Tensor) -> Tensor:

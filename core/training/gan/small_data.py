@@ -1,30 +1,39 @@
-"""The small-data recipe: the whole sphere is judged small, and crops of it at full size."""
+"""The small-data recipe: the whole sphere is judged small, and views of it at full size."""
 
+from itertools import cycle
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from ...networks.generator import Canvas, Generator
 from ...networks.loading import mixed_precision
+from ..features import Describer
 from ..loop import descend
 from .batches import Batch, Source
 from .critic import Critic, Perception, augment
-from .losses import Likeness, Plans, light_losses, statistics_loss
+from .losses import Likeness, Plans, arrangement, ghosts, light_losses, misplaced, statistics_loss
 from .trainer import GanTrainer, display, known_pixels, with_plate
+from .views import CloseUps, flat_views, perspective_views
 
-CROP = 32  # in layout pixels, without a margin of one that hides the crop's own wrap-around
 LEARNING_RATE = 0.0025
 CRITIC_PACE = 0.4
 WEIGHTS = {
     "adversarial": 4.0,
-    "statistics": 4.0,
-    "likeness": 8.0,
+    "statistics": 2.0,
+    "texture": 2.0,
+    "likeness": 6.0,
+    "meaning": 10.0,
     "plan": 4.0,
+    "ghosts": 6.0,
+    "fine ghosts": 6.0,
+    "arrangement": 6.0,
     "lighting": 1.5,
     "contrast": 0.6,
-    "plate": 3.0,
+    "plate": 1.0,
+    "drift": 1.0,
 }
 
 
@@ -36,46 +45,60 @@ class Sight(NamedTuple):
     latitudes: Tensor
 
 
-def _crops(x: Tensor, corners: list[tuple[int, int]], zoom: int) -> Tensor:
-    size = (CROP + 2) * zoom
-    pieces = [
-        picture[top * zoom : top * zoom + size, left * zoom : left * zoom + size]
-        for picture, (top, left) in zip(x.permute(0, 2, 3, 1), corners, strict=True)
-    ]
-    return torch.stack(pieces).permute(0, 3, 1, 2)
+def _as_shown(fake: Tensor, real: Tensor) -> list[Tensor]:
+    """Both pictures get the same augmentation, so that their statistics stay comparable."""
+    dice = torch.rand(5, len(fake), 1, 1, 1, device=fake.device)
+    return [augment(display(x), dice) for x in (fake, real)]
 
 
 class SmallDataTrainer(GanTrainer):
     def __init__(self, generator: Generator, source: Source, batch_size: int) -> None:
         critics = nn.ModuleList(Critic(source.guide_size) for _ in range(2))
         super().__init__(generator, critics, source, batch_size)
-        self.perception, self.likeness = Perception(self.device), Likeness()
+        self.perception, self.backbone = Perception(self.device), Describer().backbone
+        self.likeness, self.meaning, self.arrangement = Likeness(), Likeness(), Likeness()
         self.plans = Plans(
             self.generator.shrink(source.draw(16, self.device).real) for _ in range(8)
         )
+        height = generator.config.height // generator.config.zoom
+        self.views = cycle(perspective_views(height) if source.wraps else flat_views(height))
 
-    def _sight(self, fake: Tensor, real: Tensor, latitudes: Tensor, deep: bool) -> Sight:
-        """Both pictures get the same augmentation, so that their statistics stay comparable."""
-        dice = torch.rand(5, len(fake), 1, 1, 1, device=self.device)
-        fake_levels, real_levels = (
-            self.perception(augment(display(x), dice), deep) for x in (fake, real)
-        )
-        return Sight(fake_levels, real_levels, latitudes)
+    def _meaning(self, srgb: Tensor) -> Tensor:
+        """What DINOv2 sees. A generator can fool one frozen network far more easily than two."""
+        with sdpa_kernel(SDPBackend.MATH):  # on so few patches, the fused kernel is slower
+            summary, tokens = self.backbone(srgb)
+        return torch.cat([functional.normalize(x) for x in (summary, tokens.mean((2, 3)))], 1)
 
     def _close_up(
-        self, batch: Batch, canvas: Canvas, style: Tensor, latitudes: Tensor
-    ) -> tuple[Sight, Tensor]:
-        """A crop of each picture at full size, and how far those have drifted from the layout."""
-        zoom, rng = self.generator.config.zoom, self.source.random
-        rows, columns = (side - CROP - 2 for side in canvas.picture.shape[2:])
-        corners = [(rng.randint(0, rows), rng.randint(0, columns)) for _ in style]
-        hint, real = (_crops(x, corners, zoom) for x in (batch.hint, batch.real))
-        pieces = Canvas(*(_crops(part, corners, 1) for part in canvas))
+        self, batch: Batch, canvas: Canvas, style: Tensor, unwanted: Tensor
+    ) -> tuple[Sight, dict[str, Tensor]]:
+        """A view of each picture at full size, and its losses."""
+        close = CloseUps(next(self.views), canvas.picture)
+        hint, pieces = close.pieces(batch.hint), Canvas(*map(close.pieces, canvas))
         sharp = self.generator.detail(pieces, style, hint, torch.randn_like(hint[:, :1])).picture
-        inner = (..., slice(zoom, -zoom), slice(zoom, -zoom))
-        heights = _crops(latitudes.expand_as(canvas.gate), corners, 1)[..., :1]
-        sight = self._sight(with_plate(sharp, hint)[inner], real[inner], heights, deep=True)
-        return sight, (self.generator.shrink(sharp) - pieces.picture.detach()).abs().mean()
+        shown = _as_shown(*map(close.views, (with_plate(sharp, hint), close.pieces(batch.real))))
+        fake, real = (self.perception(x, deep=True) for x in shown)
+        return Sight(fake, real, close.latitudes), {
+            "drift": (self.generator.shrink(sharp) - pieces.picture.detach()).abs().mean(),
+            "fine ghosts": ghosts(sharp, hint, close.pieces(unwanted)),
+            "texture": statistics_loss(fake[1:-1], real[1:-1], over=(2, 3)),
+            "likeness": self.likeness(fake[-1].mean((2, 3)), real[-1].mean((2, 3))),
+            "meaning": self.meaning(*map(self._meaning, shown)),
+        }
+
+    def _overview(self, made: Tensor, truth: Tensor) -> tuple[Sight, dict[str, Tensor]]:
+        """Each whole picture at the layout's size, and its losses."""
+        turn = self.source.random.randrange(made.shape[3]) * self.source.wraps
+        shown = _as_shown(made.roll(turn, 3), truth.roll(turn, 3))
+        fake, real = (self.perception(x, deep=False) for x in shown)
+        latitudes = torch.linspace(1, -1, made.shape[2], device=self.device)[:, None]
+        return Sight(fake, real, latitudes.expand(len(made), 1, -1, 1)), {
+            "statistics": statistics_loss(fake[1:], real[1:], over=(3,)),
+            "plan": self.plans.loss(made, truth),
+            "arrangement": self.arrangement(
+                *(arrangement(x[2], turn / made.shape[3]) for x in (fake, real))
+            ),
+        }
 
     def _generate(self, batch: Batch) -> tuple[list[Sight], dict[str, Tensor]]:
         hint, real = self.generator.shrink(batch.hint), self.generator.shrink(batch.real)
@@ -83,22 +106,15 @@ class SmallDataTrainer(GanTrainer):
         noise = torch.randn_like(hint[:, :1])
         canvas, style = self.generator.layout(hint, batch.key, batch.guide, latent, noise)
         whole, known = with_plate(canvas.picture, hint), known_pixels(hint)
-        latitudes = torch.linspace(1, -1, real.shape[2], device=self.device)[:, None]
-        latitudes = latitudes.expand(len(real), 1, -1, 1)
-        turn = self.source.random.randrange(real.shape[3]) * self.source.wraps
-        far = self._sight(whole.roll(turn, 3), real.roll(turn, 3), latitudes, deep=False)
-        near, drift = self._close_up(batch, canvas, style, latitudes)
-
+        far, far_losses = self._overview(whole, real)
+        unwanted = misplaced(hint, batch.is_own) * self.source.wraps
+        near, near_losses = self._close_up(batch, canvas, style, unwanted)
         unlike_plate = ((canvas.picture - hint[:, :3]).abs() * known).mean() / (known.mean() + 1e-4)
-        by_row = statistics_loss(far.fake[1:], far.real[1:], over=(3,))
-        by_crop = statistics_loss(near.fake[1:-1], near.real[1:-1], over=(2, 3))
-        losses = {
-            "plate": (unlike_plate + drift) / 3,
-            "statistics": (by_row + by_crop) / 2,
-            "likeness": self.likeness(near.fake[-1], near.real[-1]),
-            "plan": self.plans.loss(whole, real),
+        losses = far_losses | near_losses | light_losses(whole, real, batch)
+        return [far, near], losses | {
+            "plate": unlike_plate,
+            "ghosts": ghosts(whole, hint, unwanted),
         }
-        return [far, near], losses | light_losses(whole, real, batch)
 
     def step(self, progress: float) -> dict[str, Tensor]:
         batch, fake, real = self.source.draw(self.batch_size, self.device), [], []
