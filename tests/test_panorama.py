@@ -15,7 +15,7 @@ from pano_extrapolate.core.errors import UsageError
 from pano_extrapolate.core.features import Survey
 from pano_extrapolate.core.files import write_exr, write_picture
 from pano_extrapolate.core.gan.relight import broad_light, relight
-from pano_extrapolate.core.gan.unfold import unfold
+from pano_extrapolate.core.gan.unfold import encode, unfold
 from pano_extrapolate.core.hdri import own_hdri
 from pano_extrapolate.core.lighting.estimate import MAP_HEIGHT, estimate_key
 from pano_extrapolate.core.lighting.key import KeyLight, add_key, split_key, total_light
@@ -189,12 +189,14 @@ def test_a_linear_plate_gives_the_same_light_at_any_exposure(shot):
     assert np.allclose(shot.camera.project(dim.key.direction), (141.5, 21.5), atol=4)
 
 
-def test_relighting_changes_the_broad_light_and_keeps_the_texture():
-    texture = np.random.default_rng(0).normal(0, 0.3, (128, 256, 3)).astype(np.float32)
-    expected = sphere.directions(16)[..., [2, 2, 0]]
+def test_relighting_changes_the_broad_light_and_keeps_the_texture_and_the_blacks():
+    texture = np.random.default_rng(0).lognormal(0, 0.3, (128, 256, 3)).astype(np.float32)
+    texture[::16, ::16] = 0
+    expected = 1.5 + sphere.directions(16)[..., [2, 2, 0]] / 2
     lit = relight(texture, expected, strength=1)
-    assert np.abs(broad_light(lit) - expected).mean() < 0.05
-    assert np.abs(np.diff(lit - texture, axis=1)).max() < 0.03
+    assert np.abs(broad_light(encode(lit)) - expected).mean() < 0.05
+    assert np.abs(np.diff(np.log(lit[1] / texture[1]), axis=0)).max() < 0.03
+    assert lit[::16, ::16].max() == 0
 
 
 def test_my_own_hdri_is_turned_and_exposed_for_the_plate(shot, tmp_path):

@@ -44,12 +44,12 @@ def draw_latent(size: int, own_guide: Array, seed: int) -> Array:
     return turn @ own_guide / max(np.linalg.norm(own_guide), 1e-6)
 
 
-def _with_glow(encoded: Array, key: KeyEstimate) -> Array:
+def _with_glow(radiance: Array, key: KeyEstimate) -> Array:
     """Brighten what lies round the key light's direction, until it adds its share of light."""
-    radiance, cosines = decode(encoded), sphere.directions(len(encoded)) @ key.direction
+    cosines = sphere.directions(len(radiance)) @ key.direction
     lobe = radiance * np.exp((cosines[..., None] - 1) / math.radians(GLOW_DEG) ** 2)
     gain = key.glow / (1 - key.glow) * total_light(radiance) / (total_light(lobe) + 1e-9)
-    return encode(radiance + min(gain, BRIGHTEST_GLOW) * lobe)
+    return radiance + min(gain, BRIGHTEST_GLOW) * lobe
 
 
 def _paint(hint: Array, mask: Array, wish: Wish, model: Model, runtime: Runtime) -> list[Array]:
@@ -60,7 +60,7 @@ def _paint(hint: Array, mask: Array, wish: Wish, model: Model, runtime: Runtime)
     folder = runtime.folder_with("ambient", model.folder)
     (expected,) = runtime.run("ambient", plate_map(hint, mask), key, wish.summary, folder=folder)
     strength = RELIGHT * (1 - float(wish.guide[-1]) / DEPARTURE)
-    return [relight(_with_glow(made, wish.key), expected, strength), gate]
+    return [encode(relight(_with_glow(decode(made), wish.key), expected, strength)), gate]
 
 
 def extrapolate(

@@ -4,12 +4,12 @@ import numpy as np
 
 from .. import sphere
 from ..colour import Array
-from .unfold import WHITE
+from .unfold import WHITE, encode
 
 HEIGHT = 16
 MAP_SIZE = 5
 GAMMA = 2.4  # averages are taken in this encoding, so that one lamp does not outweigh a wall
-BLUR_DEG = 9
+BLUR_DEG = 17  # any less irons out the painted windows and shade
 LARGEST_CHANGE = 1.5  # log units
 
 
@@ -24,7 +24,8 @@ def plate_map(hint: Array, mask: Array) -> Array:
     return np.dstack([broad_light(hint), sphere.resize(shares, HEIGHT)])
 
 
-def relight(encoded: Array, expected: Array, strength: float) -> Array:
-    change = sphere.blur(expected - broad_light(encoded), BLUR_DEG)
-    change = strength * np.clip(change, -LARGEST_CHANGE, LARGEST_CHANGE)
-    return encoded + sphere.resize(sphere.blur(sphere.resize(change, 64), 4), len(encoded))
+def relight(radiance: Array, expected: Array, strength: float) -> Array:
+    """A smooth gain. An offset in the encoding would lift the blacks into a haze."""
+    change = sphere.blur(expected - broad_light(encode(radiance)), BLUR_DEG)
+    gain = np.exp(strength * np.clip(change, -LARGEST_CHANGE, LARGEST_CHANGE))
+    return radiance * sphere.resize(sphere.blur(sphere.resize(gain, 64), 4), len(radiance))
