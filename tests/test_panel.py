@@ -10,6 +10,7 @@ from helpers import buttons, codes, press, render, snapshot
 from pano_extrapolate.core.colour import to_srgb
 from pano_extrapolate.core.files import read_exr_layers, write_exr, write_picture
 from pano_extrapolate.core.lighting.key import total_light
+from pano_extrapolate.core.plate import Plate
 from pano_extrapolate.panels.overlay import guide_lines
 
 from pano_extrapolate import api
@@ -172,3 +173,10 @@ def test_the_drawn_horizon_is_the_cameras_and_the_grid_is_on_the_ground(scene, s
         0.5, 1e-3
     )
     assert {end.z for end in lines["grid"]} == {0} and lines["grid"][2].x - lines["grid"][0].x == 1
+
+
+def test_a_reduced_render_has_no_black_edge(scene, tmp_path):
+    Plate(np.full((200, 302, 3), 180, np.uint8)).write(tmp_path / "grey.png")
+    press(tmp_path / "grey.png")
+    for scene.render.resolution_percentage in (23, 39):
+        assert np.abs(render(tmp_path / "small.png") - 180).max() <= 3

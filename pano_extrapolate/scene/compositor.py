@@ -114,7 +114,9 @@ def _over_plate(plate: bpy.types.Image) -> Recipe:
             scale.space = "RENDER_SIZE"
         else:
             scale.inputs["Type"].default_value = "Render Size"
-        photo, shade = scale.outputs[0], shadows(nodes, layers)
+        shade = shadows(nodes, layers)
+        # A mix takes its first input's pixel grid. The scaled plate's can miss a row of the render.
+        photo = nodes.mix("MIX", 1, shade, scale.outputs[0])
         objects = _named("Object Gain", nodes.mix("MULTIPLY", 1, layers["Image"], WHITE))
         _add_layers_file(nodes, {"plate": photo, "shadows": shade, "objects": objects})
         behind = nodes.mix("MIX", layers["Alpha"], nodes.mix("MULTIPLY", 1, photo, shade), BLACK)
