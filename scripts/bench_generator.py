@@ -13,6 +13,7 @@ from pano_extrapolate.core import ops
 from pano_extrapolate.core.files import write_exr
 from pano_extrapolate.core.networks import generator, layers, loading
 from pano_extrapolate.core.runtime import Runtime, load_torch
+from pano_extrapolate.core.training import features
 from pano_extrapolate.core.training.gan import critic
 from pano_extrapolate.core.training.gan.presets import generator_trainer
 from pano_extrapolate.core.training.job import Job
@@ -64,7 +65,8 @@ def textbook() -> Iterator[None]:
     ]
     if loading.best_device().type == "cpu":
         changes += [
-            (module, "working_type", lambda _: torch.float32) for module in (loading, critic)
+            (module, "working_type", lambda _: torch.float32)
+            for module in (loading, critic, features)
         ]
     with ExitStack() as stack:
         for change in changes:

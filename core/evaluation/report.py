@@ -50,7 +50,8 @@ def _realism(study: Study) -> Iterator[str]:
     yield _tag(
         "p",
         f"Five views outside each plate, {study.headings} plates from each of {len(study.scenes)} "
-        f"panoramas. Features: {FEATURE_NETWORK}. Lower is better. Small sets inflate FID.",
+        f"panoramas. Features: {FEATURE_NETWORK}. Lower is better. Small sets inflate FID. "
+        "The small-data preset trains against these features too, so they flatter it.",
     )
     yield _table(
         ["Plates", *(f"{measure}, {m}" for m in methods for measure in ("FID", "KID"))],
