@@ -31,7 +31,7 @@ STAGE_OPTIONS = {
 # The networks that `train` takes, and for how many minutes unless it is told.
 TRAINING_MINUTES = {
     "generator": 60,
-    "ambient": 0.2,
+    "ambient": 0.5,
     "survey": 60,
     "plate_depth": 60,
     "view_depth": 60,

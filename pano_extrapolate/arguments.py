@@ -92,7 +92,7 @@ def _train(parser: ArgumentParser) -> None:
     add(
         "--network", choices=TRAINING_MINUTES, default="generator", help="what to train (generator)"
     )
-    add("--minutes", type=float, help="training time in all, over any resumes (60; ambient 0.2)")
+    add("--minutes", type=float, help="training time in all, over any resumes (60; ambient 0.5)")
     scenes_help = "RGB-D pairs, or what `synthesise` made; for depth and survey; may be repeated"
     add("--scenes", type=Path, action="append", default=[], metavar="FOLDER", help=scenes_help)
     add("--from-scratch", action="store_true", help="do not start from the shipped weights")

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from ... import sphere
 from ...camera import Camera
-from ...colour import Array
+from ...colour import LUMINANCE, Array
 from ...gan.guide import DEPARTURE, GuideSpace
 from ...gan.unfold import encode, unfold
 from ...views import BACKBONE_PIXELS, random_frame
@@ -23,6 +23,9 @@ CAMERAS = 200  # unfolding is slow, so a pool of them is reused and slowly renew
 TYPICAL_SHARE = 0.9  # of plates; the rest are slivers, whose hints say little
 FOREIGN_SHARE = 0.4
 GUIDE_NOISE = 0.45
+VIVID_SHARE = 0.4  # of plates; cameras raise saturation, which HDRIs do not
+MOST_VIVID = 1.7
+SUBJECT_SHARE = 0.2  # of plates; photos are often of a boldly coloured thing, and HDRIs are not
 CEILING = 48.0  # above it, light belongs to the key
 Sample = tuple[Array, Array, Array, Array, bool, bool]  # one row of a `Batch`
 
@@ -100,7 +103,18 @@ class Plates(Source):
         positions = cv2.convertMaps(columns - 0.5, rows - 0.5, cv2.CV_16SC2)
         return Unfolding(positions, (inset > 0).astype(np.float32), camera.rays((24, 32)))
 
-    def shot(self, scene: Scene, unfolding: Unfolding) -> tuple[Array, Array, Array]:
+    def _add_subject(self, panorama: Array, mask: Array) -> None:
+        """Dye a part of the plate, in place, with a colour that says nothing of the light."""
+        corner, size = np.reshape(cv2.boundingRect(mask.astype(np.uint8)), (2, 2))
+        width, height = part = np.ceil(self.rng.uniform(0.4, 1, 2) * size).astype(int)
+        x, y = corner + self.rng.integers(size - part, endpoint=True)
+        box, dye = np.s_[y : y + height, x : x + width], np.exp(self.rng.normal(0, 1.3, 3))
+        dyed = np.minimum(panorama[box] @ LUMINANCE, 0.6)[..., None] * (1.6 * dye / dye.max())
+        np.copyto(panorama[box], dyed, where=mask[box][..., None] > 0)
+
+    def shot(
+        self, scene: Scene, unfolding: Unfolding, is_plate: bool = True
+    ) -> tuple[Array, Array, Array]:
         """The scene turned, mirrored, balanced and exposed at random; its key; the token ahead."""
         turn = self.random.random()
         stored = np.roll(np.load(scene.pixels), -round(turn * 2 * self.height), 1)
@@ -112,7 +126,12 @@ class Plates(Source):
         stops = self.random.uniform(-0.9, 0.4) if scene.entry.is_hdr else 0
         tint = np.exp(self.rng.normal(0, 0.03, 3) + self.rng.normal(0, 0.06) * np.array([1, 0, -1]))
         gain = exposure(metered, scene.entry.is_hdr) * 2**stops * tint / tint.min()
-        exposed = np.minimum(cv2.transform(panorama, np.diag(gain)), np.float32(CEILING))
+        is_vivid = is_plate and self.random.random() < VIVID_SHARE
+        saturation = self.random.uniform(1, MOST_VIVID) if is_vivid else 1
+        grade = (saturation * np.eye(3) + (1 - saturation) * LUMINANCE) * gain
+        exposed = np.clip(cv2.transform(panorama, grade), 0, CEILING)
+        if is_plate and self.random.random() < SUBJECT_SHARE:
+            self._add_subject(exposed, unfolding.mask)
         return exposed, key, scene.tokens[round(turn * HEADINGS) % HEADINGS]
 
     def sample(self) -> Sample:
@@ -123,7 +142,7 @@ class Plates(Source):
         if not is_own:
             group, label_mean = self.random.choice([*self.by_label, (self.scenes, None)])
             scene = self.random.choice(group)
-            real, key, token = self.shot(scene, unfolding)
+            real, key, token = self.shot(scene, unfolding, is_plate=False)
             guide = self.space.whiten(token)
             if label_mean is not None:  # as `GuideSpace.steer` will present it
                 guide += self.random.uniform(0.3, 1) * (label_mean - guide)

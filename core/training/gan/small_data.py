@@ -26,7 +26,7 @@ WEIGHTS = {
     "texture": 2.0,
     "likeness": 6.0,
     "meaning": 10.0,
-    "plan": 4.0,
+    "plan": 2.0,
     "ghosts": 15.0,
     "fine ghosts": 15.0,
     "arrangement": 6.0,
@@ -94,7 +94,6 @@ class SmallDataTrainer(GanTrainer):
         latitudes = torch.linspace(1, -1, made.shape[2], device=self.device)[:, None]
         return Sight(fake, real, latitudes.expand(len(made), 1, -1, 1)), {
             "statistics": statistics_loss(fake[1:], real[1:], over=(3,)),
-            "plan": self.plans.loss(made, truth),
             "arrangement": self.arrangement(
                 *(arrangement(x[2], turn / made.shape[3]) for x in (fake, real))
             ),
@@ -102,7 +101,9 @@ class SmallDataTrainer(GanTrainer):
 
     def _generate(self, batch: Batch) -> tuple[list[Sight], dict[str, Tensor]]:
         hint, real = self.generator.shrink(batch.hint), self.generator.shrink(batch.real)
-        latent = self.plans.planted(self.latents(len(real)), real)
+        # The others get plain noise, as in use, so that the critics see what it leads to.
+        latent, planned = self.latents(len(real)), slice(0, None, 2)
+        latent[planned] = self.plans.planted(latent[planned], real[planned])
         noise = torch.randn_like(hint[:, :1])
         canvas, style = self.generator.layout(hint, batch.key, batch.guide, latent, noise)
         whole, known = with_plate(canvas.picture, hint), known_pixels(hint)
@@ -111,6 +112,7 @@ class SmallDataTrainer(GanTrainer):
         near, near_losses = self._close_up(batch, canvas, style, unwanted)
         unlike_plate = ((canvas.picture - hint[:, :3]).abs() * known).mean() / (known.mean() + 1e-4)
         losses = far_losses | near_losses | light_losses(whole, real, batch)
+        losses["plan"] = self.plans.loss(whole[planned], real[planned])
         return [far, near], losses | {
             "plate": unlike_plate,
             "ghosts": ghosts(whole, hint, unwanted),
