@@ -100,6 +100,26 @@ def test_the_panorama_is_hdr_with_no_seam_and_no_frame(shot):
     assert steps[frame].mean() < 2.5 * steps[np.roll(frame, 3, 1) | np.roll(frame, -3, 1)].mean()
 
 
+@pytest.mark.parametrize("label", [None, "night"])
+def test_a_plain_sky_runs_on_past_the_plate_without_a_line(label):
+    pixels = np.repeat(np.uint8([[(40, 90, 190)], [(150, 140, 120)]]), 60, 0).repeat(180, 1)
+    shot = Shot(Plate(pixels), Options(width=512, hfov=60, pitch=0, roll=0, label=label), runtime)
+    rim = cv2.dilate(plate_mask(shot).astype(np.uint8), np.ones((3, 3))) > plate_mask(shot)
+    assert np.abs(255 * seen(shot)[:120][rim[:120]] - (40, 90, 190)).max() < 2
+
+
+def test_a_coloured_subject_barely_tints_the_light(shot):
+    pixels = shot.plate.pixels.copy()
+    pixels[30:170, 60:230] = pixels[30:170, 60:230] * (0.2, 1, 0.2)
+    green = Shot(Plate(pixels, camera=shot.camera), shot.options, runtime)
+
+    def tint(read):
+        before, after = (read(each).mean((0, 1)) for each in (shot, green))
+        return np.log(after / before) @ (-0.5, 1, -0.5)
+
+    assert tint(lambda x: x.panorama.ambient[:64]) < 0.35 * tint(lambda x: x.plate.linear())
+
+
 def test_a_seed_repeats_and_another_differs(shot):
     assert np.array_equal(seen(Shot(shot.plate, shot.options, runtime)), seen(shot))
     assert np.abs(seen(edit(shot, seed=1)) - seen(shot)).mean() > 0.02
@@ -107,7 +127,8 @@ def test_a_seed_repeats_and_another_differs(shot):
 
 def test_a_lossy_copy_of_a_plate_gets_the_same_surroundings(shot, tmp_path):
     write_picture(tmp_path / "copy.jpg", shot.plate.linear())
-    copy = seen(open_shot(tmp_path / "copy.jpg", shot.options))
+    plate = replace(open_shot(tmp_path / "copy.jpg").plate, camera=shot.camera)
+    copy = seen(Shot(plate, shot.options, runtime))
     assert (
         np.abs(copy - seen(shot)).mean()
         < 0.6 * np.abs(seen(edit(shot, seed=1)) - seen(shot)).mean()

@@ -14,7 +14,7 @@ from ..plate import Plate
 from ..runtime import Runtime
 from .guide import DEPARTURE
 from .model import Model
-from .paste import mismatch, paste, unfolded
+from .paste import feathered, mismatch, paste, unfolded
 from .relight import plate_map, relight
 from .unfold import decode, encode, key_cue
 
@@ -57,10 +57,12 @@ def _paint(hint: Array, mask: Array, wish: Wish, model: Model, runtime: Runtime)
     key = key_cue(wish.key.direction, wish.key.share + wish.key.glow)
     inputs = np.dstack([hint, mask]), key, wish.guide, wish.latent
     made, gate = model.generate(*inputs, wish.seed, runtime)
-    folder = runtime.folder_with("ambient", model.folder)
-    (expected,) = runtime.run("ambient", plate_map(hint, mask), key, wish.summary, folder=folder)
-    strength = RELIGHT * (1 - float(wish.guide[-1]) / DEPARTURE)
-    return [encode(relight(_with_glow(decode(made), wish.key), expected, strength)), gate]
+    radiance = _with_glow(decode(made), wish.key)
+    if strength := RELIGHT * (1 - float(wish.guide[-1]) / DEPARTURE):
+        folder, plate = runtime.folder_with("ambient", model.folder), plate_map(hint, mask)
+        (expected,) = runtime.run("ambient", plate, key, wish.summary, folder=folder)
+        radiance = relight(radiance, expected, strength)
+    return [encode(radiance), gate]
 
 
 def extrapolate(
@@ -69,10 +71,11 @@ def extrapolate(
     """Linear radiance (width / 2, width, 3)."""
     hint, mask = unfolded(plate, camera, model.height, wish.latent)
     made, gate = _paint(hint, mask, wish, model, runtime)
-    made += mismatch(made, hint, mask)
+    near = feathered(mask)
+    made += mismatch(made, hint, near)
     height = min(width // 2, DETAIL_HEIGHT)
     if height > model.height:
-        lent = sphere.resize(gate[..., 0].copy(), height)[..., None]
+        lent = sphere.resize(np.maximum(gate[..., 0], near), height)[..., None]
         finer = unfolded(plate, camera, height, wish.latent)[0] - sphere.resize(hint, height)
         made = sphere.resize(made, height) + lent * finer
     panorama = sphere.resize(decode(made) / np.float32(plate.exposure), width // 2)

@@ -13,6 +13,7 @@ from ..runtime import Runtime
 from .guide import GuideSpace
 
 NOISE_FIELDS = 6
+TRUNCATION = 0.7  # of the latent's local half, whose extremes paint things floating in the sky
 
 
 @dataclass(frozen=True)
@@ -51,5 +52,6 @@ class Model:
         rng, mix = np.random.default_rng([seed, 1]), latent[-NOISE_FIELDS:].astype(np.float32)
         fields = rng.standard_normal((*hint.shape[:2], len(mix)), np.float32)
         noise = fields @ (mix / (np.linalg.norm(mix) + 1e-6))[:, None]
-        guide = guide[: max(self.guide_size, 1)]
+        shared, local = np.split(latent, 2)
+        guide, latent = guide[: max(self.guide_size, 1)], np.append(shared, TRUNCATION * local)
         return runtime.run("generator", hint, key, guide, latent, noise, folder=self.folder)

@@ -2,6 +2,7 @@
 
 import math
 
+import cv2
 import numpy as np
 
 from .. import sphere
@@ -12,6 +13,7 @@ from ..plate import Plate
 from .unfold import WHITE, encode, unfold
 
 JOIN_DEG = 20  # how far from the plate its colours are matched
+FEATHER_DEG = 5  # any wider shows as a kaleidoscope
 BAND_ROWS = 128
 
 
@@ -27,8 +29,14 @@ def unfolded(plate: Plate, camera: Camera, height: int, latent: Array) -> tuple[
     return camera.look_up(encoded, x, y), inset > 0
 
 
+def feathered(mask: Array) -> Array:
+    """The plate and a soft rim, where its own reflection carries it on without a line."""
+    outside = cv2.distanceTransform(np.logical_not(mask).astype(np.uint8), cv2.DIST_L2, 5)
+    return smoothstep(1 + FEATHER_DEG / 180 * len(mask), 1, outside)
+
+
 def mismatch(encoded: Array, hint: Array, mask: Array) -> Array:
-    """What to add to an encoded panorama so that it meets the plate's edges."""
+    """What to add to an encoded panorama so that it meets the hint where the mask is 1."""
     step = np.where(hint < WHITE, hint - encoded, np.maximum(hint - encoded, 0))
     return spread(step, mask, round(math.log2(JOIN_DEG / 180 * len(hint))))
 
