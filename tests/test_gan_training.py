@@ -16,7 +16,7 @@ from pano_extrapolate.core.options import PRESET_NAMES
 from pano_extrapolate.core.plate import Plate
 from pano_extrapolate.core.training import recipes
 from pano_extrapolate.core.training.gan import presets
-from pano_extrapolate.core.training.gan.losses import Likeness, Plans, ghosts, misplaced
+from pano_extrapolate.core.training.gan.losses import Likeness, Plans, ghosts, misplaced, ruts
 from pano_extrapolate.core.training.gan.views import (
     PITCHES_AND_FIELDS,
     SIZE,
@@ -140,6 +140,15 @@ def test_ghosts_are_the_hints_edges_away_from_the_horizon():
         > 20 * ghosts(other, hint, foreign)
     )
     assert own[..., 24:40, :].max() == 0
+
+
+def test_ruts_are_lines_that_two_grounds_share_outside_the_plate():
+    torch.manual_seed(0)
+    grounds, road = 0.02 * torch.randn(2, 4, 3, 64, 128), torch.zeros(128)
+    road[::16] = 0.5
+    nothing, all_plate = torch.zeros(4, 4, 64, 128), torch.ones(4, 4, 64, 128)
+    assert ruts(*(grounds + road), nothing) > 0.6 and ruts(*(grounds + road), all_plate) == 0
+    assert ruts(grounds[0] + road, grounds[1] + road.roll(8), nothing) < 0.01
 
 
 def test_the_guide_controls_what_is_painted_into_a_mask(tiny_paper, tmp_path):

@@ -81,6 +81,20 @@ def arrangement(features: Tensor, turned: float) -> Tensor:
     return (cells - cells.mean(3, keepdim=True)).flatten(1)
 
 
+def _markings(encoded: Tensor, hint: Tensor) -> Tensor:
+    """Lines on the steep ground outside the plate, however faint."""
+    rows = encoded.shape[2] * 5 // 16
+    ground, plate = (functional.avg_pool2d(x[:, -rows:], 2) for x in (encoded[:, 1], hint[:, 3]))
+    lines = ground - functional.avg_pool2d(ground, 5, 1, 2, count_include_pad=False)
+    return ((10 * (lines - lines.mean(2, keepdim=True))).tanh() * (1 - plate)).flatten(1)
+
+
+def ruts(made: Tensor, twin: Tensor, hint: Tensor) -> Tensor:
+    """How alike the ground is under two latents. Left alone, one road runs under every plate."""
+    alike = functional.cosine_similarity(_markings(made, hint), _markings(twin, hint))
+    return alike.relu().square().mean()
+
+
 def _plan(encoded: Tensor) -> Tensor:
     """Where round the horizon a panorama is busier than usual at that height: (B, 16, 6)."""
     grey = display(encoded).mean(1, keepdim=True)

@@ -14,7 +14,16 @@ from ..features import Describer
 from ..loop import descend
 from .batches import Batch, Source
 from .critic import Critic, Perception, augment
-from .losses import Likeness, Plans, arrangement, ghosts, light_losses, misplaced, statistics_loss
+from .losses import (
+    Likeness,
+    Plans,
+    arrangement,
+    ghosts,
+    light_losses,
+    misplaced,
+    ruts,
+    statistics_loss,
+)
 from .trainer import GanTrainer, display, known_pixels, with_plate
 from .views import CloseUps, flat_views, perspective_views
 
@@ -30,6 +39,7 @@ WEIGHTS = {
     "ghosts": 15.0,
     "fine ghosts": 15.0,
     "arrangement": 6.0,
+    "ruts": 20.0,
     "lighting": 1.5,
     "contrast": 0.6,
     "plate": 1.0,
@@ -113,7 +123,11 @@ class SmallDataTrainer(GanTrainer):
         unlike_plate = ((canvas.picture - hint[:, :3]).abs() * known).mean() / (known.mean() + 1e-4)
         losses = far_losses | near_losses | light_losses(whole, real, batch)
         losses["plan"] = self.plans.loss(whole[planned], real[planned])
+        with torch.no_grad():
+            others = self.latents(len(real)), torch.randn_like(noise)
+            twin, _ = self.generator.layout(hint, batch.key, batch.guide, *others)
         return [far, near], losses | {
+            "ruts": ruts(canvas.picture, twin.picture, hint) * self.source.wraps,
             "plate": unlike_plate,
             "ghosts": ghosts(whole, hint, unwanted),
         }
