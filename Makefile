@@ -10,7 +10,7 @@ PLATE ?= demo/plate.png
 PLATFORM ?= this
 export PLATE
 
-.PHONY: demo test lint extension bench install
+.PHONY: demo test lint extension bench pictures install
 
 demo: $(INSTALLED)
 	@test "$$PLATE" != demo/plate.png || $(BIN)/python scripts/demo_plate.py "$$PLATE"
@@ -29,6 +29,9 @@ extension: $(INSTALLED)
 
 bench: $(INSTALLED)
 	$(BIN)/python scripts/benchmark.py
+
+pictures: $(INSTALLED)
+	$(BIN)/python scripts/draw_pictures.py
 
 install: $(INSTALLED)
 
