@@ -144,11 +144,11 @@ def test_ghosts_are_the_hints_edges_away_from_the_horizon():
 
 def test_ruts_are_lines_that_two_grounds_share_outside_the_plate():
     torch.manual_seed(0)
-    grounds, road = 0.02 * torch.randn(2, 4, 3, 64, 128), torch.zeros(128)
-    road[::16] = 0.5
+    grounds = 0.02 * torch.randn(2, 4, 3, 64, 128)
+    road, other = 0.5 * (torch.rand(2, 4, 1, 1, 128) < 0.1)
     nothing, all_plate = torch.zeros(4, 4, 64, 128), torch.ones(4, 4, 64, 128)
     assert ruts(*(grounds + road), nothing) > 0.6 and ruts(*(grounds + road), all_plate) == 0
-    assert ruts(grounds[0] + road, grounds[1] + road.roll(8), nothing) < 0.01
+    assert ruts(grounds[0] + road, grounds[1] + other, nothing) < 0.01
 
 
 def test_the_guide_controls_what_is_painted_into_a_mask(tiny_paper, tmp_path):
