@@ -3,29 +3,29 @@
 from functools import cached_property
 from pathlib import Path
 
+from .arrays import Array
 from .calibration.calibrate import Calibration, calibrate
-from .camera import Camera
-from .colour import Array
 from .depth.estimate import DepthModels
 from .depth.fusion import DepthSphere
 from .depth.geometry import Geometry, join
 from .depth.meshing import build_mesh
 from .depth.view import DepthView
-from .features import Survey, summarise, survey
-from .gan.extrapolate import Wish, draw_latent, extrapolate
+from .gan.extrapolate import Conditioning, draw_latent, extrapolate
+from .gan.hdri import around_plate, own_hdri
 from .gan.look import Look
-from .hdri import around_plate, own_hdri
+from .geometry.camera import Camera
+from .geometry.mesh import Mesh
+from .inference.features import Survey, read_class_token, survey
+from .inference.runtime import Runtime
 from .lighting.estimate import KeyEstimate, estimate_key
-from .mesh import Mesh
+from .lighting.panorama import Panorama
 from .options import DEFAULT_CAMERA_HEIGHT, STAGE_OPTIONS, Options
-from .panorama import Panorama
 from .plate import Plate
-from .runtime import Runtime
 
 CAMERA, LOOK = STAGE_OPTIONS["calibrate"], STAGE_OPTIONS["extrapolate"]
 # Each stage, and the options that it depends on.
 DEPENDENCIES = {
-    "summary": (),
+    "class_token": (),
     "survey": (),
     "calibration": CAMERA,
     "key_estimate": CAMERA,
@@ -55,8 +55,8 @@ class Shot:
         return shot
 
     @cached_property
-    def summary(self) -> Array:
-        return summarise(self.plate, self.runtime)
+    def class_token(self) -> Array:
+        return read_class_token(self.plate, self.runtime)
 
     @cached_property
     def survey(self) -> Survey:
@@ -79,11 +79,11 @@ class Shot:
         return Look(self.options, self.runtime)
 
     @cached_property
-    def wish(self) -> Wish:
-        summary, seed = self.summary, self.options.seed
-        own = self.look.of_picture(self.plate, summary)
+    def conditioning(self) -> Conditioning:
+        class_token, seed = self.class_token, self.options.seed
+        own = self.look.of_picture(self.plate, class_token)
         latent = draw_latent(self.look.model.latent_size, own, seed)
-        return Wish(self.look.guide(own), latent, summary, self.key_estimate, seed)
+        return Conditioning(self.look.guide(own), latent, class_token, self.key_estimate, seed)
 
     @cached_property
     def panorama(self) -> Panorama:
@@ -92,8 +92,10 @@ class Shot:
             hdri = own_hdri(Path(options.hdri))
             return around_plate(hdri, options.hdri_turn, plate, self.camera, options.width)
         model = self.look.model
-        made = extrapolate(plate, self.camera, self.wish, options.width, model, self.runtime)
-        key = self.wish.key.beside(made)
+        made = extrapolate(
+            plate, self.camera, self.conditioning, options.width, model, self.runtime
+        )
+        key = self.conditioning.key.beside(made)
         # A linear plate may hold the real source, unclipped.
         if plate.is_linear and (seen := Panorama.split(made)).key.power > key.power:
             return seen
@@ -109,7 +111,7 @@ class Shot:
 
     @cached_property
     def around(self) -> DepthSphere:
-        return self.depth_models.of_sphere(self.panorama.ambient)
+        return self.depth_models.of_sphere(self.panorama.dome)
 
     @cached_property
     def geometry(self) -> Geometry:
@@ -118,4 +120,4 @@ class Shot:
 
     @cached_property
     def mesh(self) -> Mesh:
-        return build_mesh(self.geometry, self.panorama.ambient)
+        return build_mesh(self.geometry, self.panorama.dome)

@@ -7,13 +7,13 @@ import bpy
 from bpy.props import StringProperty
 from bpy.types import Context, Event
 
-from ..client import POLL_SECONDS, worker
 from ..core.errors import PanoError
-from ..live import follower
+from ..interface.live import follower
 from ..scene.owned import has_rig, is_baked
+from ..worker.client import POLL_SECONDS, worker
 
 if TYPE_CHECKING:
-    from ..job import Job
+    from ..interface.job import Job
 
 
 class WorkerOperator:
@@ -88,7 +88,7 @@ class ExtrapolateEnvironment(WorkerOperator, bpy.types.Operator):
     filepath: StringProperty(name="Photo", subtype="FILE_PATH", options={"SKIP_SAVE"})
 
     def start(self, context: Context) -> "Job":
-        from ..job import Job
+        from ..interface.job import Job
 
         return Job(context.scene, filepath=self.filepath, bake=is_baked(context.scene))
 
@@ -112,7 +112,7 @@ class BakeBlend(WorkerOperator, bpy.types.Operator):
         return super().poll(context) and has_rig(context.scene)
 
     def start(self, context: Context) -> "Job":
-        from ..job import Job
+        from ..interface.job import Job
         from ..scene.animation import blend_by_frame
 
         if not blend_by_frame(context.scene):
@@ -136,8 +136,8 @@ class ExportFiles(WorkerOperator, bpy.types.Operator):
         return {"RUNNING_MODAL"}
 
     def start(self, context: Context) -> "Job":
-        from ..core.files import unused_path
-        from ..job import Job
+        from ..core.io.files import unused_path
+        from ..interface.job import Job
 
         name = Path(context.scene.pano_extrapolate.filepath or "environment").stem
         self.folder = unused_path(Path(bpy.path.abspath(self.directory), name))

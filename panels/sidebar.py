@@ -5,10 +5,10 @@ import textwrap
 import bpy
 from bpy.types import Context
 
-from ..client import worker
-from ..live import follower
+from ..interface.live import follower
 from ..scene.animation import blend_by_frame
 from ..scene.owned import has_rig, is_baked, part_of, unsure_values
+from ..worker.client import worker
 
 LETTER_PIXELS = 8
 VALUE_NAMES = {"hfov_deg": "field of view", "pitch_deg": "pitch", "roll_deg": "roll"}

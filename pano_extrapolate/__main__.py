@@ -1,7 +1,7 @@
 """The command as a process of its own."""
 
 from .blender import avoid_hanging_at_exit
-from .cli import main
+from .cli.main import main
 
 
 def run() -> None:

@@ -6,11 +6,13 @@ from typing import Any
 
 import bpy
 
-from . import cli, live, operators, panels
-from .client import launch_environment, worker
+from . import operators, panels
+from .cli import main as cli
+from .interface import live
+from .interface.preferences import Preferences, absolute, preference
+from .interface.settings import Settings
 from .panels import overlay
-from .preferences import Preferences, absolute, preference
-from .settings import Settings
+from .worker.client import launch_environment, worker
 
 CLASSES = (Preferences, Settings, *operators.CLASSES, *panels.CLASSES)
 NEED_TORCH = ("train", "evaluate", "export")

@@ -9,15 +9,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .blender import require_bpy
-from .core import files, mesh_file
-from .core.colour import Array
+from .core.arrays import Array
 from .core.errors import PanoError, UsageError
 from .core.gan.inpaint import fill_mask
+from .core.inference.runtime import Runtime
+from .core.io import files, mesh_file
 from .core.options import DEFAULT_SAMPLES, Options
 from .core.pipeline import Shot
 from .core.plate import read_plate
-from .core.runtime import Runtime
-from .ledger import Ledger
+from .outputs.ledger import Ledger
 
 __all__ = ["Options", "PanoError", "Shot", "inpaint", "open_shot", "write"]
 
@@ -57,7 +57,7 @@ def _reconstruct(shot: Shot, folder: Path) -> None:
 
 def _composite(shot: Shot, folder: Path, subject: str, samples: int) -> None:
     require_bpy()
-    from .composite import write_composite
+    from .outputs.composite import write_composite
 
     write_composite(shot, folder, subject, samples)
 

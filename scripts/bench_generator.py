@@ -10,13 +10,13 @@ import torch
 from bench_tools import warm_seconds
 from demo_plate import bundled_panorama
 from pano_extrapolate.core import ops
-from pano_extrapolate.core.files import write_exr
+from pano_extrapolate.core.inference.runtime import Runtime, load_torch
+from pano_extrapolate.core.io.files import write_exr
 from pano_extrapolate.core.networks import generator, layers, loading
-from pano_extrapolate.core.runtime import Runtime, load_torch
 from pano_extrapolate.core.training import features
 from pano_extrapolate.core.training.gan import critic
 from pano_extrapolate.core.training.gan.presets import generator_trainer
-from pano_extrapolate.core.training.job import Job
+from pano_extrapolate.core.training.job import TrainingJob
 from torch import Tensor
 from torch.nn import functional
 
@@ -83,7 +83,9 @@ def _forward(_: Path) -> float:
 def _training_step(folder: Path) -> float:
     for name in ("city", "forest"):
         write_exr(folder / f"library/{name}.exr", bundled_panorama(name))
-    trainer = generator_trainer(Job("generator", [folder / "library"], [], folder / "run", 1))
+    trainer = generator_trainer(
+        TrainingJob("generator", [folder / "library"], [], folder / "run", 1)
+    )
     return warm_seconds(lambda: trainer.step(0)["critic"].item(), repeats=7)
 
 

@@ -16,9 +16,9 @@ import torch
 from bench_generator import generator_rows
 from bench_tools import peak_gibibytes, warm_seconds
 from demo_plate import DEMO_CAMERA, bundled_view
-from pano_extrapolate.core.colour import to_bytes
+from pano_extrapolate.core.imaging.colour import to_bytes
+from pano_extrapolate.core.inference.runtime import Runtime, load_onnx, load_torch
 from pano_extrapolate.core.plate import read_plate
-from pano_extrapolate.core.runtime import Runtime, load_onnx, load_torch
 from PIL import Image
 from transformers import SegformerConfig, SegformerForSemanticSegmentation
 

@@ -11,10 +11,10 @@ from collections.abc import Iterable
 from itertools import product
 from pathlib import Path
 
-from pano_extrapolate.core.model_file import SHIPPED
+from pano_extrapolate.core.inference.runtime import has_network
+from pano_extrapolate.core.io.model_file import SHIPPED
 from pano_extrapolate.core.networks.export import export_network
 from pano_extrapolate.core.networks.loading import NETWORKS
-from pano_extrapolate.core.runtime import has_network
 
 ROOT = Path(__file__).resolve().parent.parent
 SOURCES = ("__init__.py", "LICENSE", "pano_extrapolate", "core", "operators", "panels")

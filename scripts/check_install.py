@@ -3,7 +3,7 @@
 import sys
 
 from pano_extrapolate.core.errors import PanoError
-from pano_extrapolate.core.model_file import SHIPPED
+from pano_extrapolate.core.io.model_file import SHIPPED
 from pano_extrapolate.core.networks.loading import load_network
 
 from pano_extrapolate.blender import require_bpy

@@ -6,9 +6,10 @@ from pathlib import Path
 import bpy
 import cv2
 import numpy as np
-from pano_extrapolate.core.camera import Camera
-from pano_extrapolate.core.colour import Array, auto_exposure
-from pano_extrapolate.core.files import read_exr, write_picture
+from pano_extrapolate.core.arrays import Array
+from pano_extrapolate.core.geometry.camera import Camera
+from pano_extrapolate.core.imaging.colour import auto_exposure
+from pano_extrapolate.core.io.files import read_exr, write_picture
 
 DEMO_CAMERA = Camera(768, 512, hfov_deg=85, pitch_deg=-10, yaw_deg=215)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from demo_plate import bundled_view
-from pano_extrapolate.core.files import write_picture
+from pano_extrapolate.core.io.files import write_picture
 from PIL import Image, ImageDraw, ImageOps
 
 from pano_extrapolate import api

@@ -28,7 +28,7 @@ def pytest_sessionfinish(session):
 
 @pytest.fixture(scope="session")
 def street_camera():
-    from pano_extrapolate.core.camera import Camera
+    from pano_extrapolate.core.geometry.camera import Camera
 
     return Camera(288, 192, hfov_deg=80, pitch_deg=-10, roll_deg=3)
 
@@ -37,7 +37,7 @@ def street_camera():
 def street(tmp_path_factory, street_camera):
     """A small photo of a street, cut from an HDRI that no model was trained on."""
     from demo_plate import bundled_view
-    from pano_extrapolate.core.files import write_picture
+    from pano_extrapolate.core.io.files import write_picture
 
     path = tmp_path_factory.mktemp("plates") / "street.png"
     write_picture(path, bundled_view("city", street_camera))
@@ -65,7 +65,7 @@ def library(tmp_path_factory):
     """Two labelled panoramas, and a picture that is none."""
     import numpy as np
     from demo_plate import bundled_panorama
-    from pano_extrapolate.core.files import write_exr, write_picture
+    from pano_extrapolate.core.io.files import write_exr, write_picture
 
     folder = tmp_path_factory.mktemp("library")
     write_exr(folder / "deep_woods/a.exr", bundled_panorama("forest"))

@@ -3,10 +3,10 @@ import sys
 import bpy
 import numpy as np
 from hypothesis import strategies as st
-from pano_extrapolate.core.camera import Camera
+from pano_extrapolate.core.geometry.camera import Camera
 from PIL import Image
 
-from pano_extrapolate.cli import main
+from pano_extrapolate.cli.main import main
 
 TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
 TORCHRUN += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]

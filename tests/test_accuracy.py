@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 from helpers import render
 from mathutils import Matrix
-from pano_extrapolate.core import sphere
-from pano_extrapolate.core.camera import Camera
-from pano_extrapolate.core.colour import to_bytes
 from pano_extrapolate.core.depth.geometry import Geometry
-from pano_extrapolate.core.environment import Environment
-from pano_extrapolate.core.handover import write_environment
-from pano_extrapolate.core.panorama import Panorama
+from pano_extrapolate.core.environment.assembly import write_environment
+from pano_extrapolate.core.environment.description import Environment
+from pano_extrapolate.core.geometry import sphere
+from pano_extrapolate.core.geometry.camera import Camera
+from pano_extrapolate.core.imaging.colour import to_bytes
+from pano_extrapolate.core.lighting.panorama import Panorama
 from pano_extrapolate.core.plate import Plate
 
 from pano_extrapolate.api import Options, Shot, runtime

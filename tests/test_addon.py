@@ -17,12 +17,12 @@ from pano_extrapolate.core.options import Options
 from pano_extrapolate.core.plate import read_plate
 
 from pano_extrapolate import addon
-from pano_extrapolate.client import worker
-from pano_extrapolate.job import Job
+from pano_extrapolate.interface.job import Job
 from pano_extrapolate.scene.camera import match_camera, set_resolution
 from pano_extrapolate.scene.inputs import image_file, with_scene_camera
 from pano_extrapolate.scene.objects import drop
 from pano_extrapolate.scene.owned import RECORD, has_rig, part_of
+from pano_extrapolate.worker.client import worker
 
 
 def test_the_render_of_an_empty_rig_is_the_plate(scene, street, tmp_path):

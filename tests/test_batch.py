@@ -3,11 +3,11 @@ import shutil
 import numpy as np
 import pytest
 from helpers import run
-from pano_extrapolate.core.files import read_exr
+from pano_extrapolate.core.io.files import read_exr
 from pano_extrapolate.core.plate import Plate
 
 from pano_extrapolate import api
-from pano_extrapolate.ledger import Ledger
+from pano_extrapolate.outputs.ledger import Ledger
 
 SMALL = "--width", 128
 

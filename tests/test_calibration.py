@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from pano_extrapolate.core.calibration.calibrate import calibrate
 from pano_extrapolate.core.calibration.field import perspective_field
-from pano_extrapolate.core.camera import Camera
-from pano_extrapolate.core.features import Survey
+from pano_extrapolate.core.geometry.camera import Camera
+from pano_extrapolate.core.inference.features import Survey
+from pano_extrapolate.core.inference.views import log_focal
 from pano_extrapolate.core.plate import Plate
-from pano_extrapolate.core.views import log_focal
 
 from pano_extrapolate.api import Options
 

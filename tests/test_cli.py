@@ -4,7 +4,7 @@ import bpy
 import numpy as np
 import pytest
 from helpers import codes, run
-from pano_extrapolate.core.files import read_exr
+from pano_extrapolate.core.io.files import read_exr
 from pano_extrapolate.core.plate import Plate, read_plate
 from PIL import Image
 from PIL.ExifTags import IFD, Base

@@ -9,22 +9,22 @@ import transformers
 from helpers import room_distance, run
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pano_extrapolate.core import sphere
-from pano_extrapolate.core.camera import Camera
 from pano_extrapolate.core.depth.estimate import DepthModels
 from pano_extrapolate.core.depth.fusion import fuse
 from pano_extrapolate.core.depth.geometry import join
 from pano_extrapolate.core.depth.hub import adopt
 from pano_extrapolate.core.depth.meshing import build_mesh
 from pano_extrapolate.core.depth.view import DepthView, sphere_cameras
+from pano_extrapolate.core.environment.placement import choose_placement
+from pano_extrapolate.core.geometry import sphere
+from pano_extrapolate.core.geometry.camera import Camera
+from pano_extrapolate.core.inference.runtime import Runtime, load_onnx
+from pano_extrapolate.core.io.model_file import read_model, write_model
 from pano_extrapolate.core.lighting.irradiance import ground_light
 from pano_extrapolate.core.lighting.key import KeyLight
-from pano_extrapolate.core.model_file import read_model, write_model
+from pano_extrapolate.core.lighting.panorama import Panorama
 from pano_extrapolate.core.networks.depth import ViewDepth, ViewDepthConfig
 from pano_extrapolate.core.networks.loading import save_network
-from pano_extrapolate.core.panorama import Panorama
-from pano_extrapolate.core.placement import choose_placement
-from pano_extrapolate.core.runtime import Runtime, load_onnx
 from pano_extrapolate.core.training.depth_data import Surroundings, depth_target, sphere_examples
 from pano_extrapolate.core.training.depth_loss import gradient_loss
 

@@ -4,7 +4,7 @@ from demo_plate import bundled_panorama
 from helpers import run
 from pano_extrapolate.core.evaluation import study
 from pano_extrapolate.core.evaluation.distances import fid, kid
-from pano_extrapolate.core.files import write_exr
+from pano_extrapolate.core.io.files import write_exr
 
 
 def test_the_distances_are_those_of_known_gaussians():

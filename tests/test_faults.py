@@ -13,14 +13,14 @@ from helpers import run
 from hypothesis import given
 from hypothesis import strategies as st
 from pano_extrapolate.core.errors import PanoError
-from pano_extrapolate.core.files import atomic, read_exr
 from pano_extrapolate.core.gan.model import Model
-from pano_extrapolate.core.model_file import SHIPPED, read_model, write_model
+from pano_extrapolate.core.io.files import atomic, read_exr
+from pano_extrapolate.core.io.model_file import SHIPPED, read_model, write_model
 from pano_extrapolate.core.networks.loading import best_device, load_network
 from pano_extrapolate.core.training.library import find_panoramas
 from safetensors.numpy import save_file
 
-from pano_extrapolate.ledger import FILE_NAME, Ledger
+from pano_extrapolate.outputs.ledger import FILE_NAME, Ledger
 
 COMMAND = [sys.executable, "-m", "pano_extrapolate"]
 anything = st.recursive(
@@ -80,7 +80,7 @@ def test_a_full_disk_is_named_and_leaves_only_whole_files(tmp_path, street, caps
 
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     with capsys.disabled(), pytest.MonkeyPatch.context() as patch:
-        patch.setattr("pano_extrapolate.cli._report", (said := []).append)
+        patch.setattr("pano_extrapolate.cli.main._report", (said := []).append)
         resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
         try:
             status = run("reconstruct", street, "-o", tmp_path, "--width", 128)

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 import torch
 from helpers import TORCHRUN, run
-from pano_extrapolate.core import sphere
-from pano_extrapolate.core.camera import Camera
 from pano_extrapolate.core.gan.look import Look
+from pano_extrapolate.core.geometry import sphere
+from pano_extrapolate.core.geometry.camera import Camera
 from pano_extrapolate.core.networks.generator import Generator, GeneratorConfig
 from pano_extrapolate.core.networks.resnet import HUB_NAME
 from pano_extrapolate.core.options import PRESET_NAMES
@@ -23,7 +23,7 @@ from pano_extrapolate.core.training.gan.views import (
     CloseUps,
     perspective_views,
 )
-from pano_extrapolate.core.training.job import Job
+from pano_extrapolate.core.training.job import TrainingJob
 from pano_extrapolate.core.training.loop import Run, train
 
 from pano_extrapolate import api
@@ -88,7 +88,7 @@ def test_a_places_checkpoint_brings_its_labels(tiny_paper, library, shot, tmp_pa
     shutil.rmtree(places)
     look = Look(api.Options(model=str(tmp_path), label="ski slope"), api.runtime)
     assert look.guides.labels == ("airfield", "church indoor", "ski slope")
-    assert np.isfinite(look.guide(look.of_picture(shot.plate, shot.summary))).all()
+    assert np.isfinite(look.guide(look.of_picture(shot.plate, shot.class_token))).all()
 
 
 def test_a_planted_latent_looks_like_noise_and_follows_the_layout():
@@ -162,9 +162,13 @@ def test_the_guide_controls_what_is_painted_into_a_mask(tiny_paper, tmp_path):
         Plate(mask).write(tmp_path / f"{index}.mask.png")
         np.save(tmp_path / f"{index}.npy", 4 * np.eye(2)[index % 2])
     model, other = tmp_path / "model", tmp_path / "other"
-    small_data = presets.generator_trainer(Job("generator", [tmp_path], [], other, 1, batch_size=2))
+    small_data = presets.generator_trainer(
+        TrainingJob("generator", [tmp_path], [], other, 1, batch_size=2)
+    )
     assert all(loss.isfinite() for loss in small_data.step(0).values())
-    trainer = presets.generator_trainer(Job("generator", [tmp_path], [], model, 1, preset="paper"))
+    trainer = presets.generator_trainer(
+        TrainingJob("generator", [tmp_path], [], model, 1, preset="paper")
+    )
     for step in range(250):
         trainer.step(0)
         trainer.update_average(step)

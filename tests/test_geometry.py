@@ -5,10 +5,10 @@ import pytest
 from helpers import cameras
 from hypothesis import given
 from hypothesis import strategies as st
-from pano_extrapolate.core import sphere
-from pano_extrapolate.core.blending import spread
-from pano_extrapolate.core.camera import Camera
-from pano_extrapolate.core.colour import to_bytes, to_linear
+from pano_extrapolate.core.geometry import sphere
+from pano_extrapolate.core.geometry.camera import Camera
+from pano_extrapolate.core.imaging.blending import push_pull_fill
+from pano_extrapolate.core.imaging.colour import to_bytes, to_linear
 
 
 @pytest.mark.parametrize(
@@ -72,7 +72,7 @@ def test_every_srgb_code_survives_a_round_trip():
 def test_a_correction_is_continuous_at_its_edge_and_fades():
     known = np.zeros((64, 256), bool)
     known[:, :40] = True
-    row = spread(np.full(known.shape, 2, np.float32), known, levels=4)[32]
+    row = push_pull_fill(np.full(known.shape, 2, np.float32), known, levels=4)[32]
     assert row[:41] == pytest.approx(2, abs=0.05)
     assert np.abs(np.diff(row)).max() < 0.15
     assert row[-1] == 0

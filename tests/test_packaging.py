@@ -12,11 +12,11 @@ import numpy as np
 import pytest
 import torch
 from helpers import codes
-from pano_extrapolate.core.colour import to_srgb
-from pano_extrapolate.core.model_file import SHIPPED
+from pano_extrapolate.core.imaging.colour import to_srgb
+from pano_extrapolate.core.inference.runtime import Runtime, load_onnx, load_torch
+from pano_extrapolate.core.io.model_file import SHIPPED
 from pano_extrapolate.core.networks import loading
 from pano_extrapolate.core.networks.resnet import ResNet
-from pano_extrapolate.core.runtime import Runtime, load_onnx, load_torch
 
 from pano_extrapolate.api import Shot
 

@@ -7,16 +7,16 @@ import pytest
 from bpy_extras.object_utils import world_to_camera_view
 from demo_plate import bundled_panorama, bundled_view
 from helpers import buttons, codes, press, render, snapshot
-from pano_extrapolate.core.colour import to_srgb
-from pano_extrapolate.core.files import read_exr_layers, write_exr, write_picture
+from pano_extrapolate.core.imaging.colour import to_srgb
+from pano_extrapolate.core.io.files import read_exr_layers, write_exr, write_picture
 from pano_extrapolate.core.lighting.key import total_light
 from pano_extrapolate.core.plate import Plate
 from pano_extrapolate.panels.overlay import guide_lines
 
 from pano_extrapolate import api
-from pano_extrapolate.client import worker
-from pano_extrapolate.live import follower
+from pano_extrapolate.interface.live import follower
 from pano_extrapolate.scene.owned import is_baked, part_of
+from pano_extrapolate.worker.client import worker
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +34,7 @@ def settings(scene, field):
     return scene.pano_extrapolate
 
 
-def ambient():
+def dome():
     image = part_of(bpy.context.scene, "Ambient")
     pixels = np.empty((image.size[1], image.size[0], 4), np.float32)
     image.pixels.foreach_get(pixels.ravel())
@@ -51,13 +51,13 @@ def follow():
 
 
 def test_the_slider_shows_a_preview_and_then_what_the_button_would(scene, settings, field):
-    before, scene.render.resolution_percentage = ambient(), 50
+    before, scene.render.resolution_percentage = dome(), 50
     settings.to_label, settings.blend = "desert", 0.8
     assert follow() == [512, 1024] and not follower.error
-    live = ambient()
+    live = dome()
     assert scene.render.resolution_percentage == 50
     press(field)
-    assert np.array_equal(live, ambient()) and not np.allclose(live, before, rtol=0.1)
+    assert np.array_equal(live, dome()) and not np.allclose(live, before, rtol=0.1)
 
 
 def test_a_drag_during_an_update_is_not_overwritten(scene, settings):
@@ -72,11 +72,11 @@ def test_a_drag_during_an_update_is_not_overwritten(scene, settings):
 
 
 def test_an_undone_edit_takes_its_update_back(scene, settings):
-    before, settings.seed = ambient(), 5
+    before, settings.seed = dome(), 5
     follow()
     settings.live, settings.seed, settings.live = False, 0, True  # as an undo would, in silence
     follower.start_over(scene)
-    assert follow() == [512, 1024] and np.array_equal(ambient(), before)
+    assert follow() == [512, 1024] and np.array_equal(dome(), before)
 
 
 def test_a_failed_update_is_shown_and_a_loaded_file_stops_one(settings):
@@ -112,7 +112,7 @@ def test_a_baked_blend_renders_each_end_as_a_still_would(scene, settings, field,
 
 def test_the_lamp_and_the_world_together_are_the_panorama(scene, settings, field):
     lamp = part_of(scene, "Key Light").data
-    total = total_light(ambient()) + lamp.energy * np.dot(lamp.color, [0.2126, 0.7152, 0.0722])
+    total = total_light(dome()) + lamp.energy * np.dot(lamp.color, [0.2126, 0.7152, 0.0722])
     panorama = api.open_shot(field, settings.options()).panorama
     assert total == pytest.approx(total_light(panorama.radiance()), rel=1e-3)
 
@@ -162,7 +162,7 @@ def test_my_own_hdri_lights_the_rig(settings, field, tmp_path):
     write_exr(tmp_path / "mine.exr", bundled_panorama("forest") * np.float32([0, 1, 0]))
     settings.label, settings.hdri = "desert", str(tmp_path / "mine.exr")
     press(field)
-    assert ambient()[:, :100].mean((0, 1)).nonzero()[0].tolist() == [1]
+    assert dome()[:, :100].mean((0, 1)).nonzero()[0].tolist() == [1]
 
 
 def test_the_drawn_horizon_is_the_cameras_and_the_grid_is_on_the_ground(scene, settings):

@@ -8,15 +8,15 @@ from demo_plate import bundled_panorama
 from helpers import cameras
 from hypothesis import given
 from hypothesis import strategies as st
-from pano_extrapolate.core import sphere
-from pano_extrapolate.core.camera import Camera
-from pano_extrapolate.core.colour import to_srgb
 from pano_extrapolate.core.errors import UsageError
-from pano_extrapolate.core.features import Survey
-from pano_extrapolate.core.files import write_exr, write_picture
+from pano_extrapolate.core.gan.hdri import own_hdri
 from pano_extrapolate.core.gan.relight import broad_light, relight
 from pano_extrapolate.core.gan.unfold import encode, unfold
-from pano_extrapolate.core.hdri import own_hdri
+from pano_extrapolate.core.geometry import sphere
+from pano_extrapolate.core.geometry.camera import Camera
+from pano_extrapolate.core.imaging.colour import to_srgb
+from pano_extrapolate.core.inference.features import Survey
+from pano_extrapolate.core.io.files import write_exr, write_picture
 from pano_extrapolate.core.lighting.estimate import MAP_HEIGHT, estimate_key
 from pano_extrapolate.core.lighting.key import KeyLight, add_key, split_key, total_light
 from pano_extrapolate.core.networks.generator import Generator, GeneratorConfig
@@ -62,10 +62,10 @@ def test_a_key_light_keeps_its_power_and_direction_through_a_panorama(longitude,
     direction = sphere.to_direction(np.float32(longitude), np.float32(latitude))
     sky, key = np.full((128, 256, 3), 0.2, np.float32), np.array([9, 8, 7], np.float32)
     lit = add_key(sky, KeyLight(direction, radius, key))
-    ambient, found = split_key(lit)
+    dome, found = split_key(lit)
     assert found.irradiance == pytest.approx(key, rel=0.02)
     assert found.direction @ direction > np.cos(np.radians(1))
-    assert total_light(ambient) + found.power == pytest.approx(total_light(lit), rel=1e-3)
+    assert total_light(dome) + found.power == pytest.approx(total_light(lit), rel=1e-3)
 
 
 def test_the_key_light_goes_to_a_sun_in_the_frame_and_never_over_the_rest_of_it():
@@ -117,7 +117,7 @@ def test_a_coloured_subject_barely_tints_the_light(shot):
         before, after = (read(each).mean((0, 1)) for each in (shot, green))
         return np.log(after / before) @ (-0.5, 1, -0.5)
 
-    assert tint(lambda x: x.panorama.ambient[:64]) < 0.35 * tint(lambda x: x.plate.linear())
+    assert tint(lambda x: x.panorama.dome[:64]) < 0.35 * tint(lambda x: x.plate.linear())
 
 
 def test_a_seed_repeats_and_another_differs(shot):
@@ -162,7 +162,7 @@ def test_a_blend_runs_smoothly_from_one_label_to_the_other(shot):
 
 def test_steering_convinces_the_classifier(shot):
     space = shot.look.guides
-    own = space.of_picture(shot.summary)
+    own = space.of_picture(shot.class_token)
     for index, label in enumerate(space.labels):
         assert (
             space.label_weights @ space.steer(own, label)[:-1] + space.label_biases
@@ -229,7 +229,7 @@ def test_my_own_hdri_is_turned_and_exposed_for_the_plate(shot, tmp_path):
         np.median(ratio[plate_mask(mine)]), 0.1
     )
     assert np.percentile(ratio, 80) < 1.1 * np.percentile(ratio, 20)
-    parts = total_light(mine.panorama.ambient) + mine.panorama.key.power
+    parts = total_light(mine.panorama.dome) + mine.panorama.key.power
     assert parts == pytest.approx(total_light(mine.panorama.radiance()), rel=1e-3)
 
 

@@ -10,9 +10,9 @@ import OpenEXR
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pano_extrapolate.core.camera import Camera
 from pano_extrapolate.core.errors import PanoError
-from pano_extrapolate.core.files import write_exr
+from pano_extrapolate.core.geometry.camera import Camera
+from pano_extrapolate.core.io.files import write_exr
 from pano_extrapolate.core.plate import read_plate
 from pano_extrapolate.core.plate.exif import hfov_from_exif
 from pano_extrapolate.core.plate.fspy import HEADER, parse_project

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 import torch
 from helpers import TORCHRUN, run
-from pano_extrapolate.core import sphere
-from pano_extrapolate.core.camera import Camera
 from pano_extrapolate.core.errors import PanoError
-from pano_extrapolate.core.files import read_exr, write_exr, write_picture
-from pano_extrapolate.core.model_file import SHIPPED, read_model
+from pano_extrapolate.core.geometry import sphere
+from pano_extrapolate.core.geometry.camera import Camera
+from pano_extrapolate.core.io.files import read_exr, write_exr, write_picture
+from pano_extrapolate.core.io.model_file import SHIPPED, read_model
 from pano_extrapolate.core.training import recipes
 from pano_extrapolate.core.training.library import find_panoramas
 from pano_extrapolate.core.training.loop import Run, train

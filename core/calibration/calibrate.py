@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from ..camera import Camera
-from ..features import Survey
+from ..geometry.camera import Camera
+from ..inference.features import Survey
 from ..options import Options
 from ..plate import Plate
 from .lines import find_segments

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from .. import sphere
-from ..camera import Camera
-from ..colour import Array
+from ..arrays import Array
+from ..geometry import sphere
+from ..geometry.camera import Camera
 
 
 def perspective_field(camera: Camera, grid: tuple[int, ...]) -> Array:

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ..camera import Camera
-from ..colour import Array
+from ..arrays import Array
+from ..geometry.camera import Camera
 from ..plate import Plate
 
 SEARCH_SIDE = 800

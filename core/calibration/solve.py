@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import softmax
 
-from ..camera import Camera, field_of_view
-from ..features import Survey
-from ..views import log_focal
+from ..geometry.camera import Camera, field_of_view
+from ..inference.features import Survey
+from ..inference.views import log_focal
 from .field import perspective_field
 from .lines import Segments, line_cost
 

@@ -6,25 +6,26 @@ from pathlib import Path
 
 import cv2
 
-from .. import sphere
-from ..blending import guided_upsample
-from ..camera import Camera
-from ..colour import Array, auto_exposure, to_srgb
-from ..features import framed
-from ..model_file import read_settings
+from ..arrays import Array
+from ..geometry import sphere
+from ..geometry.camera import Camera
+from ..imaging.blending import guided_upsample
+from ..imaging.colour import auto_exposure, to_srgb
+from ..inference.features import framed
+from ..inference.runtime import Runtime, has_network
+from ..io.model_file import read_settings
 from ..plate import Plate
-from ..runtime import Runtime, has_network
 from .fusion import DepthSphere, fuse
 from .hub import HubDepth
 from .view import (
-    SKETCH_HEIGHT,
+    PRIOR_HEIGHT,
     VIEW_SIZE,
     DepthView,
+    prior_along,
     ray_cues,
-    sketch_along,
     sphere_cameras,
     sphere_cues,
-    with_sketch,
+    with_prior,
 )
 
 FUSION_HEIGHT = 128
@@ -47,9 +48,9 @@ def token_grid(tokens: Array) -> tuple[int, int]:
     return 4 * tokens.shape[0], 4 * tokens.shape[1]
 
 
-def sketch_sphere(exposed: Array, runtime: Runtime) -> Array:
+def sphere_prior(exposed: Array, runtime: Runtime) -> Array:
     """Coarse maps from one look at the whole panorama, so that the views agree on its layout."""
-    srgb = to_srgb(sphere.resize(exposed, SKETCH_HEIGHT))
+    srgb = to_srgb(sphere.resize(exposed, PRIOR_HEIGHT))
     _, tokens = runtime.run("backbone", srgb)
     return read_tokens(tokens, srgb, sphere_cues(token_grid(tokens)[0]), runtime)
 
@@ -74,11 +75,11 @@ class DepthModels:
             return cls(runtime, Path(name))
         return cls(runtime, hub=_hub(name, runtime))
 
-    def _segformer(self, srgb: Array, camera: Camera, sketch: Array | None) -> DepthView:
+    def _segformer(self, srgb: Array, camera: Camera, prior: Array | None) -> DepthView:
         size, folder = (VIEW_SIZE, VIEW_SIZE), self.runtime.folder_with("view_depth", self.folder)
-        seen = None if sketch is None else sketch_along(sketch, camera.rays(size))
+        seen = None if prior is None else prior_along(prior, camera.rays(size))
         square = cv2.resize(srgb, size, interpolation=cv2.INTER_AREA)
-        cues = with_sketch(ray_cues(camera, size), seen)
+        cues = with_prior(ray_cues(camera, size), seen)
         (maps,) = self.runtime.run("view_depth", square, cues, folder=folder)
         return DepthView.from_network(camera, maps)
 
@@ -101,9 +102,9 @@ class DepthModels:
         """The SegFormer's reading of twelve views, fused."""
         small, views = sphere.resize(panorama, 2 * FUSION_HEIGHT), []
         gain = auto_exposure(small[::4, ::4])
-        sketch = sketch_sphere(small * gain, self.runtime)
+        prior = sphere_prior(small * gain, self.runtime)
         for camera in sphere_cameras():
-            view = self._segformer(to_srgb(camera.view(small) * gain), camera, sketch)
+            view = self._segformer(to_srgb(camera.view(small) * gain), camera, prior)
             if self.hub:
                 sharp = to_srgb(camera.resized(HUB_VIEW_SIZE).view(panorama) * gain)
                 view = self.hub.refine(view, sharp)

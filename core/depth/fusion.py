@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .. import sphere
-from ..colour import Array
+from ..arrays import Array
+from ..geometry import sphere
 from .view import DepthView
 
 

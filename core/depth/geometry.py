@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from .. import sphere
-from ..blending import spread
-from ..camera import Camera
-from ..colour import Array
+from ..arrays import Array
+from ..geometry import sphere
+from ..geometry.camera import Camera
+from ..imaging.blending import push_pull_fill
 from .fusion import DepthSphere
-from .ground import settle
+from .ground import fit_ground
 from .view import DepthView
 
 SPHERE_HEIGHT = 256
@@ -40,16 +40,16 @@ def _metres(log_depth: Array, sky: Array, camera_height: float) -> Array:
 def join(plate: DepthView, around: DepthSphere, camera_height: float) -> Geometry:
     """Stand both on one ground, and bend the surroundings to meet the plate's edges."""
     camera, rays = plate.camera, sphere.directions(SPHERE_HEIGHT)
-    log_depth, plate_ground = settle(plate.log_depth, plate.level, camera.rays(plate.sky.shape))
+    log_depth, plate_ground = fit_ground(plate.log_depth, plate.level, camera.rays(plate.sky.shape))
     plate = DepthView(camera, log_depth, plate.sky * (1 - plate_ground), plate_ground)
     seen, inset = camera.warp(plate.maps(radial=True), rays)
     inside = inset > 0
 
     smooth = sphere.blur(np.dstack([around.log_distance, around.sky, around.level]), degrees=1.5)
     log_distance, sky, level = cv2.split(sphere.resize(smooth, SPHERE_HEIGHT))
-    log_distance, ground = settle(log_distance, level, rays)
+    log_distance, ground = fit_ground(log_distance, level, rays)
     both_solid = inside & (seen[..., 1] < 0.5) & (sky < 0.5)
-    log_distance += (1 - ground) * spread(seen[..., 0] - log_distance, both_solid, levels=5)
+    log_distance += (1 - ground) * push_pull_fill(seen[..., 0] - log_distance, both_solid, levels=5)
     joined = np.where(
         inside[..., None], seen, np.dstack([log_distance, sky * (1 - ground), ground])
     )

@@ -5,8 +5,9 @@ import math
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from ..blending import spread
-from ..colour import Array, smoothstep
+from ..arrays import Array
+from ..imaging.blending import push_pull_fill
+from ..imaging.colour import smoothstep
 
 SHALLOWEST = 0.015  # the sine of the least angle below the horizon at which ground is believed
 LEAST_GROUND = 0.01  # of the map; with less, the network's own scale stands
@@ -14,7 +15,7 @@ HEIGHT_TOLERANCE = 0.17  # log units
 PITCH_TOLERANCE = 0.012  # radians; it matters more, the nearer the horizon
 
 
-def settle(log_depth: Array, level: Array, rays: Array) -> tuple[Array, Array]:
+def fit_ground(log_depth: Array, level: Array, rays: Array) -> tuple[Array, Array]:
     """Log depth in camera heights with the ground exactly flat, and the ground's mask in 0..1.
 
     The ground is the level surface that fills most of the map: a floor, or a table's top.
@@ -31,5 +32,5 @@ def settle(log_depth: Array, level: Array, rays: Array) -> tuple[Array, Array]:
     tolerance = HEIGHT_TOLERANCE + PITCH_TOLERANCE / drop
     ground = smoothstep(0.35, 0.6, level) * smoothstep(1.5, 1, np.abs(above) / tolerance)
     # Whatever stands on the ground moves with it.
-    correction = spread(above, ground, round(math.log2(max(min(level.shape), 8) / 4)))
+    correction = push_pull_fill(above, ground, round(math.log2(max(min(level.shape), 8) / 4)))
     return flat + (1 - ground) * (above - correction), ground

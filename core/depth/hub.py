@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 from scipy.optimize import least_squares
 
-from ..colour import Array
+from ..arrays import Array
 from ..errors import PanoError
-from ..runtime import Runtime, load_onnx
+from ..inference.runtime import Runtime, load_onnx
 from .view import DepthView
 
 EXPORTED, EXPORTED_SIDE = "hub_depth", 512

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import sphere
-from ..colour import Array, Mask
-from ..mesh import Mesh
+from ..arrays import Array, Mask
+from ..geometry import sphere
+from ..geometry.mesh import Mesh
 from .geometry import Geometry
 
 COARSE_ROWS = 128

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from .. import sphere
-from ..camera import Camera
-from ..colour import Array
+from ..arrays import Array
+from ..geometry import sphere
+from ..geometry.camera import Camera
 
 VIEW_SIZE = 128
 VIEW_FOV_DEG = 100
 VIEW_PITCHES_DEG = (-45, 0, 45)
-SKETCH_HEIGHT = 224  # of the whole panorama, as the backbone sees it
-SKETCH_MARK = 2.0  # in place of a frame's vertical slope, which never gets so steep
+PRIOR_HEIGHT = 224  # of the whole panorama, as the backbone sees it
+PRIOR_MARK = 2.0  # in place of a frame's vertical slope, which never gets so steep
 LOGIT_UNIT = 4.0
 
 
@@ -58,19 +58,19 @@ def ray_cues(camera: Camera, grid: tuple[int, ...]) -> Array:
 
 def sphere_cues(height: int) -> Array:
     """`ray_cues` of a whole panorama."""
-    mark = np.array(SKETCH_MARK, np.float32)
+    mark = np.array(PRIOR_MARK, np.float32)
     return _cues(sphere.longitudes(height) / 2, mark, sphere.directions(height))
 
 
-def sketch_along(sketch: Array, rays: Array) -> Array:
+def prior_along(prior: Array, rays: Array) -> Array:
     """A network's maps of the sphere, looked up along rays, with depth in those rays' lengths."""
-    seen = sphere.sample(sketch, rays)
+    seen = sphere.sample(prior, rays)
     seen[..., 0] -= np.log(np.linalg.norm(rays, axis=-1))
     return seen
 
 
-def with_sketch(cues: Array, seen: Array | None) -> Array:
-    """The SegFormer's cues: `ray_cues`, three maps to improve on, and whether they are a sketch.
+def with_prior(cues: Array, seen: Array | None) -> Array:
+    """The SegFormer's cues: `ray_cues`, three maps to improve on, and whether they are a prior.
 
     Without one it starts from a bare floor.
     """

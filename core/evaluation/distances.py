@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import qr, svdvals
 
-from ..colour import Array
+from ..arrays import Array
 
 
 def _rows(features: Array) -> Array:

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from .. import sphere
-from ..camera import Camera
-from ..colour import Array, auto_exposure, to_srgb
+from ..arrays import Array
+from ..geometry import sphere
+from ..geometry.camera import Camera
+from ..imaging.colour import auto_exposure, to_srgb
 from ..networks.backbone import HUB_NAME
 from ..training.features import Describer
 from ..training.library import Entry, readable

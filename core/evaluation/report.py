@@ -11,8 +11,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from ..colour import Array, auto_exposure, to_bytes
-from ..files import atomic
+from ..arrays import Array
+from ..imaging.colour import auto_exposure, to_bytes
+from ..io.files import atomic
 from .observer import FEATURE_NETWORK, HEIGHT
 from .study import FIELDS, TOP, Edit, Study
 

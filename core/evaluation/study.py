@@ -11,16 +11,17 @@ import numpy as np
 from scipy.special import expit
 from tqdm import tqdm
 
-from .. import sphere
-from ..camera import Camera
-from ..colour import Array, auto_exposure, to_bytes
-from ..depth.estimate import sketch_sphere
+from ..arrays import Array
+from ..depth.estimate import sphere_prior
 from ..errors import UsageError
 from ..gan.look import Look
+from ..geometry import sphere
+from ..geometry.camera import Camera
+from ..imaging.colour import auto_exposure, to_bytes
+from ..inference.runtime import Runtime
 from ..options import Options
 from ..pipeline import Shot
 from ..plate import Plate
-from ..runtime import Runtime
 from ..training.library import Entry, find_panoramas, readable
 from .distances import fid, kid
 from .observer import HEIGHT, Observer, unit
@@ -57,7 +58,7 @@ def _remade(shot: Shot, **changes: Any) -> Array:
     """The panorama, had the generator been given another guide or latent."""
     other = shot.edited(shot.options)
     vars(other).pop("panorama", None)
-    other.wish = replace(shot.wish, **changes)
+    other.conditioning = replace(shot.conditioning, **changes)
     return other.panorama.radiance()
 
 
@@ -101,7 +102,7 @@ class Study:
         if self.unguided:
             other = shot.edited(replace(shot.options, model=self.unguided))
             return {"guided": shot.panorama.radiance(), "unguided": other.panorama.radiance()}
-        average = _remade(shot, guide=0 * shot.wish.guide)
+        average = _remade(shot, guide=0 * shot.conditioning.guide)
         return {"guided": shot.panorama.radiance(), "guide withheld": average}
 
     def realism(self, name: str) -> Realism:
@@ -127,7 +128,7 @@ class Study:
         return list(self._cases(FIELDS["60°"], 1))
 
     def is_indoors(self, panorama: Array) -> bool:
-        sky = expit(sketch_sphere(panorama * auto_exposure(panorama), self.runtime)[..., 1])
+        sky = expit(sphere_prior(panorama * auto_exposure(panorama), self.runtime)[..., 1])
         return bool(sky[: len(sky) // 2].mean() < MOST_INDOOR_SKY)
 
     def label_is_indoors(self, label: str) -> bool:
@@ -157,7 +158,7 @@ class Study:
                 shot, step = case.shot, BOUNDARY_STEP * boundaries[label]
                 made = {
                     "ours": shot.edited(replace(shot.options, label=label)).panorama.radiance(),
-                    "InterfaceGAN": _remade(shot, latent=shot.wish.latent + step),
+                    "InterfaceGAN": _remade(shot, latent=shot.conditioning.latent + step),
                 }
                 successes = {m: self.observer.reads_as(x, label, TOP) for m, x in made.items()}
                 yield Edit(case, label, successes, made if case is self.cases[0] else {})

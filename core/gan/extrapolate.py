@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .. import sphere
-from ..camera import Camera
-from ..colour import Array
+from ..arrays import Array
+from ..geometry import sphere
+from ..geometry.camera import Camera
+from ..inference.runtime import Runtime
 from ..lighting.estimate import KeyEstimate
 from ..lighting.key import total_light
 from ..plate import Plate
-from ..runtime import Runtime
 from .guide import DEPARTURE
 from .model import Model
 from .paste import feathered, mismatch, paste, unfolded
@@ -25,12 +25,12 @@ RELIGHT = 0.85  # how far the broad light is drawn to the expected, under the pl
 
 
 @dataclass(frozen=True)
-class Wish:
+class Conditioning:
     """Which of all possible surroundings to make."""
 
     guide: Array
     latent: Array
-    summary: Array  # the plate's class token
+    class_token: Array  # the plate's class token
     key: KeyEstimate
     seed: int
 
@@ -52,31 +52,40 @@ def _with_glow(radiance: Array, key: KeyEstimate) -> Array:
     return radiance + min(gain, BRIGHTEST_GLOW) * lobe
 
 
-def _paint(hint: Array, mask: Array, wish: Wish, model: Model, runtime: Runtime) -> list[Array]:
+def _paint(
+    hint: Array, mask: Array, conditioning: Conditioning, model: Model, runtime: Runtime
+) -> list[Array]:
     """The encoded sphere at the generator's size, lit as expected; and the generator's gate."""
-    key = key_cue(wish.key.direction, wish.key.share + wish.key.glow)
-    inputs = np.dstack([hint, mask]), key, wish.guide, wish.latent
-    made, gate = model.generate(*inputs, wish.seed, runtime)
-    radiance = _with_glow(decode(made), wish.key)
-    if strength := RELIGHT * (1 - float(wish.guide[-1]) / DEPARTURE):
+    key = key_cue(conditioning.key.direction, conditioning.key.share + conditioning.key.glow)
+    inputs = np.dstack([hint, mask]), key, conditioning.guide, conditioning.latent
+    made, gate = model.generate(*inputs, conditioning.seed, runtime)
+    radiance = _with_glow(decode(made), conditioning.key)
+    if strength := RELIGHT * (1 - float(conditioning.guide[-1]) / DEPARTURE):
         folder, plate = runtime.folder_with("ambient", model.folder), plate_map(hint, mask)
-        (expected,) = runtime.run("ambient", plate, key, wish.summary, folder=folder)
+        (expected,) = runtime.run("ambient", plate, key, conditioning.class_token, folder=folder)
         radiance = relight(radiance, expected, strength)
     return [encode(radiance), gate]
 
 
 def extrapolate(
-    plate: Plate, camera: Camera, wish: Wish, width: int, model: Model, runtime: Runtime
+    plate: Plate,
+    camera: Camera,
+    conditioning: Conditioning,
+    width: int,
+    model: Model,
+    runtime: Runtime,
 ) -> Array:
     """Linear radiance (width / 2, width, 3)."""
-    hint, mask = unfolded(plate, camera, model.height, wish.latent)
-    made, gate = _paint(hint, mask, wish, model, runtime)
+    hint, mask = unfolded(plate, camera, model.height, conditioning.latent)
+    made, gate = _paint(hint, mask, conditioning, model, runtime)
     near = feathered(mask)
     made += mismatch(made, hint, near)
     height = min(width // 2, DETAIL_HEIGHT)
     if height > model.height:
         lent = sphere.resize(np.maximum(gate[..., 0], near), height)[..., None]
-        finer = unfolded(plate, camera, height, wish.latent)[0] - sphere.resize(hint, height)
+        finer = unfolded(plate, camera, height, conditioning.latent)[0] - sphere.resize(
+            hint, height
+        )
         made = sphere.resize(made, height) + lent * finer
     panorama = sphere.resize(decode(made) / np.float32(plate.exposure), width // 2)
     paste(panorama, plate, camera)

@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 from scipy.special import softmax
 
-from ..colour import Array
+from ..arrays import Array
 from ..errors import PanoError, UsageError
-from ..model_file import read_model, write_model
+from ..io.model_file import read_model, write_model
 
 FILE_NAME = "guide.safetensors"
 GUIDE_NETWORK = "guide_network"  # in a model's folder, if it is not guided by the backbone
@@ -51,8 +51,8 @@ class GuideSpace:
             raise PanoError("the model's guide was made with a network that its folder lacks")
         return (tokens - self.centre) @ self.whitening
 
-    def of_picture(self, token: Array, foreign: bool = False) -> Array:
-        return np.array([*self.whiten(token), DEPARTURE * foreign], np.float32)
+    def of_picture(self, class_token: Array, foreign: bool = False) -> Array:
+        return np.array([*self.whiten(class_token), DEPARTURE * foreign], np.float32)
 
     def index(self, label: str) -> int:
         names = [name.casefold() for name in self.labels]

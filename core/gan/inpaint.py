@@ -5,11 +5,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from ..blending import spread
-from ..colour import Array
+from ..arrays import Array
 from ..errors import UsageError
+from ..imaging.blending import push_pull_fill
+from ..inference.runtime import Runtime
 from ..plate import Plate
-from ..runtime import Runtime
 from .model import Model
 from .unfold import decode, encode
 
@@ -27,7 +27,7 @@ def masked_hint(encoded: Array, mask: Plate) -> Array:
     """The given part, with its colours run into the hole; and the mask."""
     height, width = encoded.shape[:2]
     given = _given(mask, (width, height))
-    return np.dstack([spread(encoded, given, height.bit_length() - 2), given])
+    return np.dstack([push_pull_fill(encoded, given, height.bit_length() - 2), given])
 
 
 def fill_mask(

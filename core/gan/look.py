@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from ..colour import Array
+from ..arrays import Array
 from ..errors import UsageError
-from ..features import framed, summarise
+from ..inference.features import framed, read_class_token
+from ..inference.runtime import Runtime, has_network
 from ..options import Options
 from ..plate import Plate, read_plate
-from ..runtime import Runtime, has_network
 from .guide import GUIDE_NETWORK
 from .model import Model
 
@@ -26,13 +26,15 @@ class Look:
         self.like = None
         if options.like:
             photo = read_plate(Path(options.like))
-            self.like = self.of_picture(photo, summarise(photo, runtime), foreign=True)
+            self.like = self.of_picture(photo, read_class_token(photo, runtime), foreign=True)
 
-    def of_picture(self, picture: Plate, summary: Array, foreign: bool = False) -> Array:
+    def of_picture(self, picture: Plate, class_token: Array, foreign: bool = False) -> Array:
         """A picture's guide: from its class token, unless the model has a network of its own."""
         if has_network(self.model.folder, GUIDE_NETWORK):
-            (summary,) = self.runtime.run(GUIDE_NETWORK, framed(picture), folder=self.model.folder)
-        return self.guides.of_picture(summary, foreign)
+            (class_token,) = self.runtime.run(
+                GUIDE_NETWORK, framed(picture), folder=self.model.folder
+            )
+        return self.guides.of_picture(class_token, foreign)
 
     def guide(self, own: Array) -> Array:
         """Blend to the second label; without one, from the plate's own guide to the first."""

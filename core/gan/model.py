@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ..colour import Array
+from ..arrays import Array
 from ..errors import PanoError
-from ..model_file import read_settings
-from ..runtime import Runtime
+from ..inference.runtime import Runtime
+from ..io.model_file import read_settings
 from .guide import GuideSpace
 
 NOISE_FIELDS = 6

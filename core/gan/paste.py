@@ -5,10 +5,11 @@ import math
 import cv2
 import numpy as np
 
-from .. import sphere
-from ..blending import spread
-from ..camera import Camera
-from ..colour import Array, smoothstep
+from ..arrays import Array
+from ..geometry import sphere
+from ..geometry.camera import Camera
+from ..imaging.blending import push_pull_fill
+from ..imaging.colour import smoothstep
 from ..plate import Plate
 from .unfold import WHITE, encode, unfold
 
@@ -38,7 +39,7 @@ def feathered(mask: Array) -> Array:
 def mismatch(encoded: Array, hint: Array, mask: Array) -> Array:
     """What to add to an encoded panorama so that it meets the hint where the mask is 1."""
     step = np.where(hint < WHITE, hint - encoded, np.maximum(hint - encoded, 0))
-    return spread(step, mask, round(math.log2(JOIN_DEG / 180 * len(hint))))
+    return push_pull_fill(step, mask, round(math.log2(JOIN_DEG / 180 * len(hint))))
 
 
 def paste(panorama: Array, plate: Plate, camera: Camera) -> None:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .. import sphere
-from ..colour import Array
+from ..arrays import Array
+from ..geometry import sphere
 from .unfold import WHITE, encode
 
 HEIGHT = 16

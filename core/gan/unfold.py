@@ -9,9 +9,9 @@ import math
 import numpy as np
 from scipy.special import ndtr
 
-from .. import sphere
-from ..camera import Camera
-from ..colour import Array
+from ..arrays import Array
+from ..geometry import sphere
+from ..geometry.camera import Camera
 
 STRIP_SHARE = 0.3  # of the plate's height
 ZOOMS = 7  # independent ones, round the horizon

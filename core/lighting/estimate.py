@@ -7,10 +7,11 @@ import cv2
 import numpy as np
 from scipy.special import expit, softmax
 
-from .. import sphere
-from ..camera import Camera
-from ..colour import LUMINANCE, Array, smoothstep
-from ..features import Survey
+from ..arrays import Array
+from ..geometry import sphere
+from ..geometry.camera import Camera
+from ..imaging.colour import LUMINANCE, smoothstep
+from ..inference.features import Survey
 from ..plate import Plate
 from .key import SUN_RADIUS_DEG, KeyLight
 
@@ -43,8 +44,8 @@ class KeyEstimate:
     glow: float  # a further share, which comes softly from the sky round it
     tint: Array  # RGB, relative to the rest
 
-    def beside(self, ambient: Array) -> KeyLight:
-        rest = sphere.integrate(sphere.resize(ambient, MAP_HEIGHT)) + 1e-9
+    def beside(self, dome: Array) -> KeyLight:
+        rest = sphere.integrate(sphere.resize(dome, MAP_HEIGHT)) + 1e-9
         power, colour = self.share / (1 - self.share) * (rest @ LUMINANCE), rest * self.tint
         irradiance = (colour * power / (colour @ LUMINANCE)).astype(np.float32)
         return KeyLight(self.direction, self.radius_deg, irradiance)

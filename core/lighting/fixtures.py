@@ -6,11 +6,12 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import sphere
-from ..colour import Array, luminance
+from ..arrays import Array
 from ..depth.geometry import Geometry
-from ..mesh import Mesh
-from ..panorama import Panorama
+from ..geometry import sphere
+from ..geometry.mesh import Mesh
+from ..imaging.colour import luminance
+from .panorama import Panorama
 
 LARGEST_SUN_DEG = 1.2
 MOST_SKY = 0.1  # of the sphere, for a set to count as a room
@@ -32,11 +33,9 @@ def with_key_on_set(panorama: Panorama, geometry: Geometry) -> Panorama:
     )
 
 
-def light_faces(
-    mesh: Mesh, ambient: Array, capture_point: Array
-) -> tuple[NDArray[np.int32], Array]:
+def light_faces(mesh: Mesh, dome: Array, capture_point: Array) -> tuple[NDArray[np.int32], Array]:
     """Each face's group, or -1 if it is too dim to sample; and each group's brightness."""
-    levels = luminance(sphere.resize(ambient, min(len(ambient), 2 * FACE_HEIGHT)))
+    levels = luminance(sphere.resize(dome, min(len(dome), 2 * FACE_HEIGHT)))
     reach = np.ones((1 + 2 * -(-len(levels) // FACE_HEIGHT),) * 2, np.uint8)
     rays = mesh.vertices[mesh.faces[:, 0]] - capture_point
     brightest = sphere.nearest(cv2.dilate(levels, reach), rays)

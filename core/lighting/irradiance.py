@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from .. import sphere
-from ..colour import Array
+from ..arrays import Array
 from ..depth.geometry import Geometry
-from ..panorama import Panorama
+from ..geometry import sphere
+from .panorama import Panorama
 
 HEIGHT = 24  # irradiance is smooth
 SKY_DISTANCE = 1e4
@@ -40,12 +40,12 @@ def ground_light(panorama: Panorama, geometry: Geometry) -> Array:
     facing = np.maximum((sources * faces).sum(1) - spots @ faces.T, 0)
     softened = squares + np.linalg.norm(faces, axis=1) / np.pi + 1e-9
     weights = facing * np.maximum(sources[:, 2], 0) / (np.pi * softened**2) + 1e-12
-    radiance = sphere.resize(panorama.ambient, HEIGHT).reshape(-1, 3)
+    radiance = sphere.resize(panorama.dome, HEIGHT).reshape(-1, 3)
     cover = weights.sum(1, keepdims=True)
     # Beside a wall the patches leave some of the sky uncovered. That part is wall, not lamp.
     typical = np.exp(weights @ np.log(radiance + 1e-9) / cover)
-    ambient = weights @ radiance / np.maximum(cover, 1) + np.maximum(1 - cover, 0) * typical
+    dome = weights @ radiance / np.maximum(cover, 1) + np.maximum(1 - cover, 0) * typical
 
     key = panorama.key
-    lit = ambient.reshape(below.shape) + key.irradiance * max(key.direction[2], 0) / np.pi
+    lit = dome.reshape(below.shape) + key.irradiance * max(key.direction[2], 0) / np.pi
     return np.maximum(np.concatenate([lit[::-1], lit]), 1e-6).astype(np.float32)

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .. import sphere
-from ..colour import LUMINANCE, Array, auto_exposure, luminance
+from ..arrays import Array
+from ..geometry import sphere
+from ..imaging.colour import LUMINANCE, auto_exposure, luminance
 
 SEARCH_HEIGHT = 32
 CONE_DEG = 14
@@ -50,15 +51,15 @@ def split_key(panorama: Array) -> tuple[Array, KeyLight]:
     return panorama - taken, KeyLight(direction, radius, sphere.integrate(taken))
 
 
-def add_key(ambient: Array, key: KeyLight) -> Array:
+def add_key(dome: Array, key: KeyLight) -> Array:
     """Draw the key light as a disc, at least one pixel wide, that carries exactly its power."""
-    height = len(ambient)
+    height = len(dome)
     pixel, radius = math.pi / height, math.radians(key.radius_deg)
     latitudes = sphere.latitudes(height)
     rows = np.abs(latitudes - math.asin(np.clip(key.direction[2], -1, 1))) < radius + 2 * pixel
     rays = sphere.to_direction(sphere.longitudes(height), latitudes[rows, None])
     cover = np.clip((radius - np.linalg.norm(rays - key.direction, axis=-1)) / pixel + 0.75, 0, 1)
     cover /= (cover * sphere.solid_angles(height)[rows]).sum()
-    lit = ambient.copy()
+    lit = dome.copy()
     lit[rows] += cover[..., None] * key.irradiance
     return lit

@@ -10,9 +10,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .. import sphere
 from ..gan.relight import HEIGHT, MAP_SIZE
-from .backbone import SUMMARY_SIZE
+from ..geometry import sphere
+from .backbone import CLASS_TOKEN_SIZE
 
 GUIDE_NOISE = 0.7
 
@@ -32,8 +32,8 @@ class Ambient(nn.Module):
         super().__init__()
         self.config, size = config, config.size
         self.register_buffer("directions", torch.tensor(sphere.directions(HEIGHT)), False)
-        self.register_buffer("centre", torch.zeros(SUMMARY_SIZE))
-        self.register_buffer("whitening", torch.zeros(SUMMARY_SIZE, config.guide_size))
+        self.register_buffer("centre", torch.zeros(CLASS_TOKEN_SIZE))
+        self.register_buffer("whitening", torch.zeros(CLASS_TOKEN_SIZE, config.guide_size))
         self.scene = nn.Sequential(
             *(nn.Linear(config.guide_size + 4 * MAP_SIZE + 2, size), nn.GELU()),
             *(nn.Dropout(0.2), nn.Linear(size, size)),
@@ -41,9 +41,9 @@ class Ambient(nn.Module):
         self.place = nn.Linear(2 * MAP_SIZE + 7, size)
         self.light = nn.Sequential(nn.GELU(), nn.Linear(size, size), nn.GELU(), nn.Linear(size, 3))
 
-    def forward(self, plate: Tensor, key: Tensor, summary: Tensor) -> Tensor:
+    def forward(self, plate: Tensor, key: Tensor, class_token: Tensor) -> Tensor:
         """`relight.broad_light`, from `relight.plate_map`, `unfold.key_cue` and the class token."""
-        guide = (summary - self.centre) @ self.whitening
+        guide = (class_token - self.centre) @ self.whitening
         if self.training:
             guide = guide + GUIDE_NOISE * torch.randn_like(guide)
         bands = functional.avg_pool2d(plate, (HEIGHT // 4, 2 * HEIGHT)).flatten(1)

@@ -5,12 +5,12 @@ from torch import Tensor, nn
 from transformers import Dinov2Model
 
 from ..errors import PanoError
-from ..views import PATCH
+from ..inference.views import PATCH
 
 HUB_NAME = "facebook/dinov2-small"
 TAPPED_LAYERS = (4, 8, 12)
-SUMMARY_SIZE = 384
-TOKEN_SIZE = SUMMARY_SIZE * len(TAPPED_LAYERS)
+CLASS_TOKEN_SIZE = 384
+TOKEN_SIZE = CLASS_TOKEN_SIZE * len(TAPPED_LAYERS)
 
 
 def standardise(srgb: Tensor) -> Tensor:
@@ -33,7 +33,9 @@ class Backbone(nn.Module):
     def forward(self, srgb: Tensor) -> tuple[Tensor, Tensor]:
         """(B, 3, H, W) to the class token (B, 384) and tokens (B, TOKEN_SIZE, H/14, W/14)."""
         states = self.dino(standardise(srgb), output_hidden_states=True).hidden_states
-        tapped = [nn.functional.layer_norm(states[i][:, 1:], [SUMMARY_SIZE]) for i in TAPPED_LAYERS]
+        tapped = [
+            nn.functional.layer_norm(states[i][:, 1:], [CLASS_TOKEN_SIZE]) for i in TAPPED_LAYERS
+        ]
         grid = srgb.shape[2] // PATCH, srgb.shape[3] // PATCH
         tokens = torch.cat(tapped, 2).unflatten(1, grid).permute(0, 3, 1, 2)
         return self.dino.layernorm(states[-1][:, 0]), tokens

@@ -25,7 +25,7 @@ class PlateDepthConfig:
 
 
 class PlateDepth(nn.Module):
-    """A decoder on the backbone's tokens. It reads the plate, and sketches the whole sphere."""
+    """A decoder on the backbone's tokens. It reads the plate, and the sphere for a prior."""
 
     def __init__(self, config: PlateDepthConfig) -> None:
         super().__init__()
@@ -53,7 +53,7 @@ class ViewDepthConfig:
     hidden_sizes: tuple[int, ...] = (32, 64, 128, 192)
     depths: tuple[int, ...] = (1, 1, 2, 2)
     decoder_size: int = 64
-    refines: bool = True  # whether it starts from a sketch
+    refines: bool = True  # whether it starts from a prior
 
 
 class ViewDepth(nn.Module):
@@ -76,7 +76,7 @@ class ViewDepth(nn.Module):
         )
 
     def forward(self, srgb: Tensor, cues: Tensor) -> Tensor:
-        """`cues` are those of `with_sketch`. The result is half the view's size."""
+        """`cues` are those of `with_prior`. The result is half the view's size."""
         inputs = torch.cat([standardise(srgb), cues], 1)[:, : self.segformer.config.num_channels]
         maps = functional.pixel_shuffle(self.segformer(inputs).logits.float(), 2)
         if not self.config.refines:

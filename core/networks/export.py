@@ -15,11 +15,11 @@ from torch import Tensor, nn
 from ..depth.hub import EXPORTED, EXPORTED_SIDE
 from ..depth.view import VIEW_SIZE
 from ..errors import UsageError
-from ..files import atomic
 from ..gan import relight
-from ..runtime import has_network
-from ..views import PATCH
-from .backbone import SUMMARY_SIZE, TOKEN_SIZE
+from ..inference.runtime import has_network
+from ..inference.views import PATCH
+from ..io.files import atomic
+from .backbone import CLASS_TOKEN_SIZE, TOKEN_SIZE
 from .depth import CUE_SIZE
 from .generator import Generator
 from .hub import HubNetwork
@@ -53,7 +53,7 @@ def _examples(name: str, network: nn.Module) -> list[tuple[Tensor, Any]]:
         "backbone": [frame(3, PATCH)],
         "guide_network": [frame(3, PATCH)],
         "ambient": fixed(
-            (relight.MAP_SIZE, relight.HEIGHT, 2 * relight.HEIGHT), (4,), (SUMMARY_SIZE,)
+            (relight.MAP_SIZE, relight.HEIGHT, 2 * relight.HEIGHT), (4,), (CLASS_TOKEN_SIZE,)
         ),
         "survey": [frame(TOKEN_SIZE, 1), frame(2, 1)],
         "plate_depth": [frame(TOKEN_SIZE, 1), frame(3, 4), frame(CUE_SIZE, 4)],

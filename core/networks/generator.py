@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .. import sphere
+from ..geometry import sphere
 from ..ops import activate, downsample, upsample
 from .layers import Conv, Dense, StyledConv, leaky
 
@@ -123,7 +123,10 @@ class Generator(nn.Module):
         size, skips = config.style_size, [count // 2 for count in config.channels]
         self.encoder = Encoder(skips[::-1], size, config.planned)
         self.mapper = nn.ModuleList(
-            [Dense(config.latent_size // 2, size, pace=0.1), Dense(size, size, pace=0.1)]
+            [
+                Dense(config.latent_size // 2, size, lr_multiplier=0.1),
+                Dense(size, size, lr_multiplier=0.1),
+            ]
         )
         self.guide = Dense(config.guide_size, size) if config.guide_size else None
         self.style = Dense(size * (3 if config.guide_size else 2), size)

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers import pipeline
 
-from ..colour import Array
+from ..arrays import Array
 from ..depth.hub import EXPORTED_SIDE
 from ..errors import PanoError
 

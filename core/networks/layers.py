@@ -20,15 +20,21 @@ def leaky(x: Tensor) -> Tensor:
 class _Scaled(nn.Module):
     """A layer with unit-variance parameters, so that Adam moves all layers alike."""
 
-    def __init__(self, weight: Tensor, bias: Tensor, gain: float, pace: float = 1) -> None:
+    def __init__(self, weight: Tensor, bias: Tensor, gain: float, lr_multiplier: float = 1) -> None:
         super().__init__()
-        self.weight, self.bias = nn.Parameter(weight / pace), nn.Parameter(bias / pace)
-        self.gain, self.pace = gain * pace * ACTIVATION_GAIN / math.sqrt(weight[0].numel()), pace
+        self.weight, self.bias = (
+            nn.Parameter(weight / lr_multiplier),
+            nn.Parameter(bias / lr_multiplier),
+        )
+        self.gain, self.lr_multiplier = (
+            gain * lr_multiplier * ACTIVATION_GAIN / math.sqrt(weight[0].numel()),
+            lr_multiplier,
+        )
         self._frozen: tuple[Tensor, Tensor] | None = None
 
     def scaled(self) -> tuple[Tensor, Tensor]:
         """The weight and the bias as they are used."""
-        return self._frozen or (self.weight * self.gain, self.bias * self.pace)
+        return self._frozen or (self.weight * self.gain, self.bias * self.lr_multiplier)
 
     def freeze(self, dtype: torch.dtype) -> None:
         """Work them out once, for a network that will learn no more."""
@@ -43,8 +49,12 @@ def freeze(network: nn.Module, dtype: torch.dtype) -> None:
 
 
 class Dense(_Scaled):
-    def __init__(self, inputs: int, outputs: int, bias: float = 0, pace: float = 1) -> None:
-        super().__init__(torch.randn(outputs, inputs), torch.full((outputs,), bias), 1, pace)
+    def __init__(
+        self, inputs: int, outputs: int, bias: float = 0, lr_multiplier: float = 1
+    ) -> None:
+        super().__init__(
+            torch.randn(outputs, inputs), torch.full((outputs,), bias), 1, lr_multiplier
+        )
 
     def forward(self, x: Tensor) -> Tensor:
         return functional.linear(x, *self.scaled())

@@ -9,23 +9,23 @@ import torch
 from torch import nn
 from transformers.utils import logging as transformers_logging
 
-from ..colour import Array
+from ..arrays import Array
 from ..errors import PanoError
-from ..model_file import read_model, write_model
-from ..runtime import Forward
+from ..inference.runtime import Forward
+from ..io.model_file import read_model, write_model
 from .ambient import Ambient, AmbientConfig
 from .backbone import Backbone
 from .depth import PlateDepth, PlateDepthConfig, ViewDepth, ViewDepthConfig
 from .generator import Generator, GeneratorConfig
 from .layers import freeze
 from .resnet import ResNet, ResNetConfig
-from .survey import Survey, SurveyConfig
+from .survey import SurveyConfig, SurveyNetwork
 
 NETWORKS: dict[str, tuple[type[nn.Module], type]] = {
     "generator": (Generator, GeneratorConfig),
     "guide_network": (ResNet, ResNetConfig),
     "ambient": (Ambient, AmbientConfig),
-    "survey": (Survey, SurveyConfig),
+    "survey": (SurveyNetwork, SurveyConfig),
     "plate_depth": (PlateDepth, PlateDepthConfig),
     "view_depth": (ViewDepth, ViewDepthConfig),
 }

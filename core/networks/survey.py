@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .. import sphere
+from ..geometry import sphere
 from ..lighting.estimate import MAP_HEIGHT
 from .trunk import Trunk
 
@@ -19,7 +19,7 @@ class SurveyConfig:
     depth: int = 3
 
 
-class Survey(nn.Module):
+class SurveyNetwork(nn.Module):
     lobes: Tensor
 
     def __init__(self, config: SurveyConfig) -> None:

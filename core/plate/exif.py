@@ -6,7 +6,7 @@ from typing import Any
 
 from PIL.ExifTags import Base
 
-from ..camera import field_of_view
+from ..geometry.camera import field_of_view
 
 FULL_FRAME_DIAGONAL_MM = math.hypot(36, 24)
 MILLIMETRES_PER_UNIT = {2: 25.4, 3: 10.0, 4: 1.0, 5: 0.001}

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ..camera import Camera, field_of_view, pitch_and_roll
 from ..errors import PanoError
+from ..geometry.camera import Camera, field_of_view, pitch_and_roll
 
 HEADER = struct.Struct("<4sIII")
 METRES_PER_UNIT = {

@@ -8,9 +8,10 @@ from typing import Any
 import cv2
 from numpy.typing import NDArray
 
-from ..camera import Camera
-from ..colour import Array, auto_exposure, to_linear, to_srgb
-from ..files import atomic, write_exr
+from ..arrays import Array
+from ..geometry.camera import Camera
+from ..imaging.colour import auto_exposure, to_linear, to_srgb
+from ..io.files import atomic, write_exr
 
 WORKING_SIDE = 1536  # the stages read a copy of at most this size
 

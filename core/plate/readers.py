@@ -16,9 +16,10 @@ import pi_heif
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
 
-from ..colour import Array, from_primaries
+from ..arrays import Array
 from ..errors import PanoError
-from ..files import read_exr
+from ..imaging.colour import from_primaries
+from ..io.files import read_exr
 from .exif import hfov_from_exif
 from .fspy import parse_project
 from .plate import Plate

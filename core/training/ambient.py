@@ -4,10 +4,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .. import sphere
-from ..colour import Array
+from ..arrays import Array
 from ..gan.relight import GAMMA, HEIGHT, broad_light, plate_map
 from ..gan.unfold import WHITE, encode
+from ..geometry import sphere
 from .features import channels_first
 from .gan.batches import Plates
 from .shards import Tensors
@@ -20,11 +20,11 @@ HDR_WEIGHT = 3  # an HDR scene is drawn this many times as often
 def _example(plates: Plates) -> tuple[Array, ...]:
     weights = [HDR_WEIGHT if scene.entry.is_hdr else 1 for scene in plates.scenes]
     (scene,), unfolding = plates.random.choices(plates.scenes, weights), plates.unfolding()
-    real, key, token = plates.shot(scene, unfolding)
+    real, key, class_token = plates.shot(scene, unfolding)
     small = encode(sphere.resize(real, 4 * HEIGHT))
     clipped = (small[..., 2] > WHITE) & (not scene.entry.is_hdr)
     target = np.dstack([broad_light(small), sphere.resize(clipped.astype(np.float32), HEIGHT)])
-    return plate_map(unfolding.hint(real), unfolding.mask), target, key, token
+    return plate_map(unfolding.hint(real), unfolding.mask), target, key, class_token
 
 
 class Examples:
@@ -44,7 +44,7 @@ class Examples:
         batch = {
             "plate": self.maps[rows],
             "key": torch.cat([direction, torch.lerp(share, share.flip(0), 0.4)], 1),
-            "summary": self.tokens[rows],
+            "class_token": self.tokens[rows],
             "target": self.targets[rows],
         }
         return {name: tensor.to(device) for name, tensor in batch.items()}
@@ -53,7 +53,7 @@ class Examples:
 def ambient_losses(network: nn.Module, batch: Tensors) -> Tensors:
     """The light's pattern at its best scale, and that scale. A clipped cell may be brighter."""
     made, (real, clipped) = (
-        network(batch["plate"], batch["key"], batch["summary"]),
+        network(batch["plate"], batch["key"], batch["class_token"]),
         batch["target"].split(3, 1),
     )
     real = torch.where(clipped > 0.2, torch.maximum(real, made.detach()), real)

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from ..files import atomic
+from ..io.files import atomic
 
 WIDTH, HEIGHT = 480, 90  # of one curve's panel
 COUNTERS = ("steps", "minutes")

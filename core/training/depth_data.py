@@ -10,30 +10,31 @@ import cv2
 import numpy as np
 import torch
 
-from .. import sphere
-from ..camera import Camera
-from ..colour import Array, auto_exposure
+from ..arrays import Array
 from ..depth.view import (
-    SKETCH_HEIGHT,
+    PRIOR_HEIGHT,
     VIEW_SIZE,
+    prior_along,
     ray_cues,
-    sketch_along,
     sphere_cameras,
     sphere_cues,
-    with_sketch,
+    with_prior,
 )
 from ..errors import PanoError
-from ..files import read_exr
+from ..geometry import sphere
+from ..geometry.camera import Camera
+from ..imaging.colour import auto_exposure
+from ..inference.views import PATCH
+from ..io.files import read_exr
 from ..plate import read_plate
-from ..views import PATCH
 from .features import channels_first
 from .photos import Photo, develop
 from .shards import Example, Tensors
 
 FARTHEST = 120  # camera heights
 LARGEST_STRETCH = 0.3  # log units
-UNSKETCHED_SHARE = 0.15
-SKETCH_ERROR = 0.05  # log units; a sketch is better on training scenes than it will be in use
+NO_PRIOR_SHARE = 0.15
+PRIOR_ERROR = 0.05  # log units; a prior is better on training scenes than it will be in use
 
 
 def depth_target(depth: Array, rays: Array) -> Array:
@@ -48,11 +49,11 @@ def depth_target(depth: Array, rays: Array) -> Array:
 
 @dataclass(frozen=True)
 class Surroundings:
-    """A panorama, a `depth_target` of radial distance on the sphere, and perhaps a sketch of it."""
+    """A panorama, a `depth_target` of radial distance on the sphere, and perhaps a prior of it."""
 
     panorama: Array
     target: Array
-    sketch: Array | None = None
+    prior: Array | None = None
 
     @classmethod
     def read(cls, panorama: Path, distance: Path) -> "Surroundings":
@@ -117,10 +118,10 @@ def plate_examples(photos: Iterable[Photo], rng: random.Random) -> Iterator[Exam
 def sphere_examples(
     scenes: Iterable[Surroundings], repeats: int, rng: random.Random
 ) -> Iterator[Example]:
-    rows = 4 * SKETCH_HEIGHT // PATCH
+    rows = 4 * PRIOR_HEIGHT // PATCH
     for scene in scenes:
         for _ in range(repeats):
-            fine, coarse = _restaged(rng, sphere.directions(SKETCH_HEIGHT), sphere.directions(rows))
+            fine, coarse = _restaged(rng, sphere.directions(PRIOR_HEIGHT), sphere.directions(rows))
             srgb = develop(sphere.sample(scene.panorama, fine), rng)
             yield _example(srgb, sphere_cues(rows), scene.target_along(coarse))
 
@@ -144,12 +145,12 @@ class Views:
         cues, *ray_maps = self.frames[self.random.choice([0, 1, 1, 2])]
         fine, coarse = _restaged(self.random, *ray_maps)
         seen = None
-        if scene.sketch is not None and self.random.random() > UNSKETCHED_SHARE:
-            seen = sketch_along(scene.sketch, fine)
-            errors = np.random.default_rng().normal(0, SKETCH_ERROR, (4, 4))
+        if scene.prior is not None and self.random.random() > NO_PRIOR_SHARE:
+            seen = prior_along(scene.prior, fine)
+            errors = np.random.default_rng().normal(0, PRIOR_ERROR, (4, 4))
             seen[..., 0] += cv2.resize(errors, seen.shape[:2]) * (seen[..., 2] < 0)
         srgb = develop(sphere.sample(scene.panorama, fine), self.random)
-        return srgb, with_sketch(cues, seen), scene.target_along(coarse)
+        return srgb, with_prior(cues, seen), scene.target_along(coarse)
 
     @staticmethod
     def _squared(photo: Photo) -> tuple[Array, Camera, Array]:
@@ -162,7 +163,7 @@ class Views:
             linear, target = linear[:, ::-1], target[:, ::-1]
             camera = replace(camera, roll_deg=-camera.roll_deg)
         cues = ray_cues(_as_calibrated(camera, self.random), (VIEW_SIZE, VIEW_SIZE))
-        return develop(linear, self.random), with_sketch(cues, None), target
+        return develop(linear, self.random), with_prior(cues, None), target
 
     def draw(self, size: int, device: torch.device) -> Tensors:
         """A scene counts for twelve views."""

@@ -6,14 +6,15 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from .. import sphere
-from ..colour import Array, to_srgb
+from ..arrays import Array
 from ..depth.estimate import FUSION_HEIGHT, read_tokens, token_grid
 from ..depth.fusion import fuse
-from ..depth.ground import settle
+from ..depth.ground import fit_ground
 from ..depth.view import DepthView, ray_cues, sphere_cameras
-from ..files import write_halves
-from ..runtime import Runtime
+from ..geometry import sphere
+from ..imaging.colour import to_srgb
+from ..inference.runtime import Runtime
+from ..io.files import write_halves
 from .depth_data import FARTHEST, Surroundings
 from .features import Describer
 from .gan.scenes import exposure
@@ -30,7 +31,9 @@ def _label(panorama: Array, is_hdr: bool, describe: Describer, teacher: Runtime)
         maps = read_tokens(seen, picture, ray_cues(camera, token_grid(seen)), teacher)
         views.append(DepthView.from_network(camera, maps))
     fused = fuse(views, FUSION_HEIGHT)
-    log_distance, ground = settle(fused.log_distance, fused.level, sphere.directions(FUSION_HEIGHT))
+    log_distance, ground = fit_ground(
+        fused.log_distance, fused.level, sphere.directions(FUSION_HEIGHT)
+    )
     level, known = np.maximum(fused.level, ground), fused.sky < 0.5
     return np.dstack([np.minimum(log_distance, np.log(FARTHEST)), ~known, level, known])
 

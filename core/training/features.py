@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..colour import Array
+from ..arrays import Array
 from ..networks.backbone import Backbone
 from ..networks.loading import best_device, mixed_precision, working_type
 
@@ -23,5 +23,5 @@ class Describer:
     def __call__(self, srgb: list[Array]) -> tuple[Tensor, Tensor]:
         """The class tokens and patch tokens of pictures of one size."""
         with mixed_precision(self.device):
-            summary, tokens = self.backbone(channels_first(srgb).to(self.device))
-        return summary.float().cpu(), tokens.float().cpu()
+            class_token, tokens = self.backbone(channels_first(srgb).to(self.device))
+        return class_token.float().cpu(), tokens.float().cpu()

@@ -9,14 +9,14 @@ from typing import Any
 from torch import nn
 
 from ..errors import UsageError
-from ..model_file import SHIPPED
+from ..inference.runtime import has_network
+from ..io.model_file import SHIPPED
 from ..networks.loading import NETWORKS, load_network
-from ..runtime import has_network
 from .shards import Example, Shards, write_shards
 
 
 @dataclass(frozen=True)
-class Job:
+class TrainingJob:
     name: str  # the network's
     panoramas: list[Path]
     scenes: list[Path]  # RGB-D pairs, and what `synthesise` wrote

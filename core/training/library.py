@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from .. import sphere
-from ..colour import Array
+from ..arrays import Array
 from ..errors import PanoError
-from ..files import stamp
 from ..gan.guide import tidy_label
-from ..hdri import read_panorama
+from ..gan.hdri import read_panorama
+from ..geometry import sphere
+from ..io.files import stamp
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg")
 HDR_SUFFIXES = (".exr", ".hdr")

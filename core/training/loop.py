@@ -19,7 +19,7 @@ import torch
 from torch import Tensor, nn
 
 from ..errors import PanoError
-from ..files import atomic
+from ..io.files import atomic
 from ..networks.loading import best_device, save_network
 from . import curves, distributed
 

@@ -12,15 +12,16 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from ..camera import Camera
-from ..colour import Array, to_srgb
+from ..arrays import Array
 from ..errors import PanoError
-from ..files import read_exr
+from ..geometry.camera import Camera
+from ..imaging.colour import to_srgb
+from ..inference.runtime import Runtime
+from ..inference.views import BACKBONE_PIXELS, frame_size
+from ..io.files import read_exr
 from ..options import Options
 from ..pipeline import Shot
 from ..plate import read_plate
-from ..runtime import Runtime
-from ..views import BACKBONE_PIXELS, frame_size
 from .library import PICTURE_SUFFIXES
 
 DEPTH_ENDINGS = (".exr", "_depth.exr", "_depth.png", ".depth.png")

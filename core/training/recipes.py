@@ -9,11 +9,11 @@ from itertools import chain
 import torch
 from tqdm import tqdm
 
-from ..depth.estimate import sketch_sphere
+from ..depth.estimate import sphere_prior
 from ..errors import UsageError
+from ..inference.runtime import Runtime, has_network
 from ..networks.ambient import Ambient
 from ..networks.export import export_network
-from ..runtime import Runtime, has_network
 from . import ambient, distributed, survey
 from .depth_data import Surroundings, Views, plate_examples, sphere_examples
 from .depth_loss import depth_losses
@@ -22,7 +22,7 @@ from .gan.batches import Plates
 from .gan.guides import fit_guide_space, fit_whitening
 from .gan.presets import generator_trainer
 from .gan.scenes import prepare
-from .job import Job
+from .job import TrainingJob
 from .library import find_panoramas
 from .loop import Run, Trainer, train
 from .photos import read_photos
@@ -30,12 +30,12 @@ from .supervised import SupervisedTrainer
 
 BATCH_SIZE = 16
 VIEWS_PER_PANORAMA = 80
-SKETCHES_PER_SCENE = 5
+PRIORS_PER_SCENE = 5
 AMBIENT_EXAMPLES = 24  # for each panorama
 MOST_AMBIENT_EXAMPLES = 100_000
 
 
-def _ambient(job: Job) -> Trainer:
+def _ambient(job: TrainingJob) -> Trainer:
     network = job.network()
     assert isinstance(network, Ambient)
     scenes = prepare(find_panoramas(job.panoramas), 256, job.folder / "generator.cache")
@@ -48,7 +48,7 @@ def _ambient(job: Job) -> Trainer:
     return SupervisedTrainer(job.name, network, draw, ambient.ambient_losses, rate=4e-3)
 
 
-def _survey(job: Job) -> Trainer:
+def _survey(job: TrainingJob) -> Trainer:
     rng, entries = random.Random(0), find_panoramas(job.panoramas)
     real = survey.from_panoramas(entries, VIEWS_PER_PANORAMA * len(entries), rng)
     shards = job.shards(chain(real, survey.from_photos(read_photos(job.scenes), rng)))
@@ -56,7 +56,7 @@ def _survey(job: Job) -> Trainer:
     return SupervisedTrainer(job.name, job.network(), draw, survey.survey_losses)
 
 
-def _surroundings(job: Job, teacher: Runtime) -> Iterator[Surroundings]:
+def _surroundings(job: TrainingJob, teacher: Runtime) -> Iterator[Surroundings]:
     """Real panoramas as the teacher labels them, and synthetic ones with their exact depth."""
     yield from label_panoramas(find_panoramas(job.panoramas), teacher, job.folder / "labels.cache")
     for folder in job.scenes:
@@ -65,25 +65,25 @@ def _surroundings(job: Job, teacher: Runtime) -> Iterator[Surroundings]:
                 yield Surroundings.read(path, distance)
 
 
-def _plate_depth(job: Job) -> Trainer:
+def _plate_depth(job: TrainingJob) -> Trainer:
     rng = random.Random(0)
-    spheres = sphere_examples(_surroundings(job, Runtime()), SKETCHES_PER_SCENE, rng)
+    spheres = sphere_examples(_surroundings(job, Runtime()), PRIORS_PER_SCENE, rng)
     shards = job.shards(chain(plate_examples(read_photos(job.scenes), rng), spheres))
     draw = partial(shards.draw, job.batch_size or BATCH_SIZE)
     return SupervisedTrainer(job.name, job.network(), draw, depth_losses)
 
 
-def _view_depth(job: Job) -> Trainer:
+def _view_depth(job: TrainingJob) -> Trainer:
     teacher = Runtime(shipped=job.folder) if has_network(job.folder, "plate_depth") else Runtime()
     scenes = [
-        replace(scene, sketch=sketch_sphere(scene.panorama, teacher))
-        for scene in tqdm(_surroundings(job, teacher), "Sketching", disable=None)
+        replace(scene, prior=sphere_prior(scene.panorama, teacher))
+        for scene in tqdm(_surroundings(job, teacher), "Depth priors", disable=None)
     ]
     draw = partial(Views(scenes, read_photos(job.scenes)).draw, job.batch_size or BATCH_SIZE)
     return SupervisedTrainer(job.name, job.network(), draw, depth_losses, rate=2e-3)
 
 
-TRAINERS: dict[str, Callable[[Job], Trainer]] = {
+TRAINERS: dict[str, Callable[[TrainingJob], Trainer]] = {
     "generator": generator_trainer,
     "ambient": _ambient,
     "survey": _survey,
@@ -92,7 +92,7 @@ TRAINERS: dict[str, Callable[[Job], Trainer]] = {
 }
 
 
-def run_job(job: Job) -> None:
+def run_job(job: TrainingJob) -> None:
     if not job.panoramas and (job.name in ("generator", "ambient") or not job.scenes):
         raise UsageError(f"{job.name} needs a folder of panoramas or scenes to train on")
     with distributed.joined():

@@ -11,9 +11,9 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from ..colour import Array
+from ..arrays import Array
 from ..errors import PanoError
-from ..files import atomic
+from ..io.files import atomic
 from .features import Describer
 
 SHARD_SIZE = 48

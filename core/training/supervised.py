@@ -36,8 +36,8 @@ class SupervisedTrainer(Trainer):
             losses = self.losses(self.network, batch)
         torch.stack([*losses.values()]).sum().backward()
         nn.utils.clip_grad_norm_(self.network.parameters(), 1)
-        pace = min(0.02 + progress / WARM_UP_SHARE, 1, 1.4 * (1 - progress))
-        descend(self.optimiser, self.rate * pace)
+        lr_multiplier = min(0.02 + progress / WARM_UP_SHARE, 1, 1.4 * (1 - progress))
+        descend(self.optimiser, self.rate * lr_multiplier)
         return losses
 
 

@@ -13,14 +13,12 @@ import numpy as np
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .. import sphere
+from ..arrays import Array
 from ..calibration.field import perspective_field
-from ..camera import Camera
-from ..colour import LUMINANCE, Array
-from ..files import read_exr
-from ..lighting.estimate import MAP_HEIGHT
-from ..lighting.key import split_key, total_light
-from ..views import (
+from ..geometry import sphere
+from ..geometry.camera import Camera
+from ..imaging.colour import LUMINANCE
+from ..inference.views import (
     PATCH,
     SURVEY_BLURS,
     SURVEY_PIXELS,
@@ -29,6 +27,9 @@ from ..views import (
     patch_places,
     random_frame,
 )
+from ..io.files import read_exr
+from ..lighting.estimate import MAP_HEIGHT
+from ..lighting.key import split_key, total_light
 from .gan.scenes import exposure
 from .library import Entry, readable
 from .photos import Photo, develop
@@ -49,8 +50,8 @@ UNKNOWN_KEY = KeyTarget(np.zeros(3, np.float32), np.zeros(6, np.float32))
 
 
 def _key_target(panorama: Array) -> KeyTarget:
-    ambient, key = split_key(panorama)
-    ratio = (key.irradiance + 1e-9) / sphere.integrate(ambient)
+    dome, key = split_key(panorama)
+    ratio = (key.irradiance + 1e-9) / sphere.integrate(dome)
     tint = np.log(ratio / (ratio @ LUMINANCE)).clip(-1, 1)
     share = key.power / total_light(panorama)
     return KeyTarget(key.direction, np.array([1, share, math.log(key.radius_deg), *tint]))

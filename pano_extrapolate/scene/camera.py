@@ -4,7 +4,7 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-from ..core.camera import Camera
+from ..core.geometry.camera import Camera
 
 SENSOR_WIDTH_MM = 36.0
 Point = tuple[float, float, float]

@@ -8,8 +8,8 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-from ..core.camera import field_of_view, pitch_and_roll
 from ..core.errors import PanoError
+from ..core.geometry.camera import field_of_view, pitch_and_roll
 from ..core.options import Options
 from ..core.plate import Plate
 

@@ -9,9 +9,9 @@ import math
 import bpy
 import numpy as np
 
-from ..core.camera import Camera
-from ..core.colour import Array
-from ..core.compositing import lay_over
+from ..core.arrays import Array
+from ..core.geometry.camera import Camera
+from ..core.imaging.compositing import lay_over
 from ..core.plate import Plate
 from .camera import match_camera, set_resolution
 from .compositor import Recipe, build_compositor, objects_alone, shadows

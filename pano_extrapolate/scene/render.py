@@ -5,8 +5,8 @@ from pathlib import Path
 
 import bpy
 
-from ..core.colour import Array
-from ..core.files import read_exr_layers
+from ..core.arrays import Array
+from ..core.io.files import read_exr_layers
 
 
 def _render_exr(scene: bpy.types.Scene, multilayer: bool) -> dict[str, Array]:

@@ -7,9 +7,9 @@ from functools import partial
 import bpy
 from mathutils import Matrix, Vector
 
-from ..core.camera import Camera
-from ..core.environment import Environment
+from ..core.environment.description import Environment
 from ..core.errors import PanoError
+from ..core.geometry.camera import Camera
 from .camera import match_camera
 from .colour_spaces import PLAIN_VIEWS, choose
 from .compositor import ensure_compositor, remove_compositor

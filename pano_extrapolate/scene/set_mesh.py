@@ -5,9 +5,9 @@ import numpy as np
 from mathutils import Matrix
 from numpy.typing import NDArray
 
-from ..core.colour import Mask
-from ..core.environment import Environment
-from ..core.mesh import Mesh
+from ..core.arrays import Mask
+from ..core.environment.description import Environment
+from ..core.geometry.mesh import Mesh
 from .owned import Owned
 from .shaders import Projection
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import bpy
 
-from ..core.camera import Camera
-from ..core.environment import Environment
+from ..core.environment.description import Environment
+from ..core.geometry.camera import Camera
 from .nodes import Nodes, Socket, cleared
 
 LARGEST_ALBEDO = 2.0

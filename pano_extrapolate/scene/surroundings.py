@@ -10,8 +10,8 @@ from pathlib import Path
 import bpy
 import numpy as np
 
-from ..core import environment as names
-from ..core.environment import Environment
+from ..core.environment import description as names
+from ..core.environment.description import Environment
 from .nodes import Nodes, Socket
 from .owned import Owned, is_baked
 
@@ -72,7 +72,7 @@ def _build_baked(owned: Owned, source: Environment, frames: dict[int, float]) ->
             socket.default_value = np.interp(blend, source.blends, values)
             socket.keyframe_insert("default_value", frame=frame)
     owned.part("Blend", lambda _: nodes.tree.animation_data.action)
-    files = {"Ambient Steps": names.AMBIENT_STEPS, "Ground Light Steps": names.GROUND_LIGHT_STEPS}
+    files = {"Ambient Steps": names.DOME_STEPS, "Ground Light Steps": names.GROUND_LIGHT_STEPS}
     radiance, light = (
         _between_steps(nodes, u, v, step, owned.image(role, source.folder / name), count)
         for role, name in files.items()
@@ -81,9 +81,9 @@ def _build_baked(owned: Owned, source: Environment, frames: dict[int, float]) ->
     nodes.arrange()
 
 
-def _load_ambient(owned: Owned, folder: Path) -> None:
+def _load_dome(owned: Owned, folder: Path) -> None:
     """With a thumbnail of our own: Blender's are made in a thread, which an undo can crash."""
-    preview = owned.image("Ambient", folder / names.AMBIENT).preview_ensure()
+    preview = owned.image("Ambient", folder / names.DOME).preview_ensure()
     pixels = np.load(folder / names.THUMBNAIL)[::-1]
     icon = pixels[::8, ::8]
     preview.image_size, preview.icon_size = pixels.shape[::-1], icon.shape[::-1]
@@ -95,7 +95,7 @@ def build_surroundings(
     owned: Owned, source: Environment, frames: dict[int, float]
 ) -> bpy.types.NodeTree:
     """`frames` gives each frame's blend, if the source has steps."""
-    _load_ambient(owned, source.folder)
+    _load_dome(owned, source.folder)
     owned.image("Ground Light", source.folder / names.GROUND_LIGHT)
     if source.blends:
         _build_baked(owned, source, frames)
@@ -105,6 +105,6 @@ def build_surroundings(
 
 
 def show_preview(owned: Owned, folder: Path) -> None:
-    _load_ambient(owned, folder)
+    _load_dome(owned, folder)
     if is_baked(owned.scene):
         _build_still(owned)

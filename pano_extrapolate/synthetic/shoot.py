@@ -13,10 +13,12 @@ import bpy
 import numpy as np
 from mathutils import Vector
 
-from ..core import files, sphere
-from ..core.camera import Camera
-from ..core.colour import Array, auto_exposure
-from ..core.views import BACKBONE_PIXELS, random_frame
+from ..core.arrays import Array
+from ..core.geometry import sphere
+from ..core.geometry.camera import Camera
+from ..core.imaging.colour import auto_exposure
+from ..core.inference.views import BACKBONE_PIXELS, random_frame
+from ..core.io import files
 from ..scene.camera import Point, make_panoramic, match_camera, set_resolution
 from ..scene.render import render_passes, use_draft_quality
 from .exteriors import landscape, street

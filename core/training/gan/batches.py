@@ -10,12 +10,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ... import sphere
-from ...camera import Camera
-from ...colour import LUMINANCE, Array
+from ...arrays import Array
 from ...gan.guide import DEPARTURE, GuideSpace
 from ...gan.unfold import encode, unfold
-from ...views import BACKBONE_PIXELS, random_frame
+from ...geometry import sphere
+from ...geometry.camera import Camera
+from ...imaging.colour import LUMINANCE
+from ...inference.views import BACKBONE_PIXELS, random_frame
 from ..features import channels_first
 from .scenes import HEADINGS, Scene, exposure
 
@@ -27,10 +28,10 @@ VIVID_SHARE = 0.4  # of plates; cameras raise saturation, which HDRIs do not
 MOST_VIVID = 1.7
 SUBJECT_SHARE = 0.2  # of plates; photos are often of a boldly coloured thing, and HDRIs are not
 CEILING = 48.0  # above it, light belongs to the key
-Sample = tuple[Array, Array, Array, Array, bool, bool]  # one row of a `Batch`
+Sample = tuple[Array, Array, Array, Array, bool, bool]  # one row of a `GanBatch`
 
 
-class Batch(NamedTuple):
+class GanBatch(NamedTuple):
     hint: Tensor  # (B, 4, H, W): the encoded, unfolded plate and its mask
     real: Tensor  # (B, 3, H, W): the encoded panorama that the guide describes
     key: Tensor  # (B, 4): `key_cue` of `real`
@@ -54,12 +55,12 @@ class Source(ABC):
     @abstractmethod
     def sample(self) -> Sample: ...
 
-    def draw(self, size: int, device: torch.device) -> Batch:
+    def draw(self, size: int, device: torch.device) -> GanBatch:
         hints, reals, keys, guides, *flags = zip(*(self.sample() for _ in range(size)), strict=True)
         tensors = [channels_first(list(hints)), channels_first(list(reals))]
         tensors += [torch.from_numpy(np.stack(vectors)).float() for vectors in (keys, guides)]
         tensors += [torch.tensor(flag).float().view(-1, 1, 1, 1) for flag in flags]
-        return Batch(*(tensor.to(device) for tensor in tensors))
+        return GanBatch(*(tensor.to(device) for tensor in tensors))
 
 
 class Unfolding(NamedTuple):
@@ -115,7 +116,7 @@ class Plates(Source):
     def shot(
         self, scene: Scene, unfolding: Unfolding, is_plate: bool = True
     ) -> tuple[Array, Array, Array]:
-        """The scene turned, mirrored, balanced and exposed at random; its key; the token ahead."""
+        """The scene turned, mirrored, balanced and exposed at random; its key; its class token."""
         turn = self.random.random()
         stored = np.roll(np.load(scene.pixels), -round(turn * 2 * self.height), 1)
         panorama = torch.from_numpy(stored).float().numpy()
@@ -136,14 +137,17 @@ class Plates(Source):
 
     def sample(self) -> Sample:
         scene, unfolding = self.random.choice(self.scenes), self.unfolding()
-        real, key, token = self.shot(scene, unfolding)
-        hint, guide = cv2.merge([unfolding.hint(real), unfolding.mask]), self.space.whiten(token)
+        real, key, class_token = self.shot(scene, unfolding)
+        hint, guide = (
+            cv2.merge([unfolding.hint(real), unfolding.mask]),
+            self.space.whiten(class_token),
+        )
         is_own = self.random.random() >= self.foreign_share
         if not is_own:
             group, label_mean = self.random.choice([*self.by_label, (self.scenes, None)])
             scene = self.random.choice(group)
-            real, key, token = self.shot(scene, unfolding, is_plate=False)
-            guide = self.space.whiten(token)
+            real, key, class_token = self.shot(scene, unfolding, is_plate=False)
+            guide = self.space.whiten(class_token)
             if label_mean is not None:  # as `GuideSpace.steer` will present it
                 guide += self.random.uniform(0.3, 1) * (label_mean - guide)
         guide += self.rng.normal(0, GUIDE_NOISE * self.random.random() * 2, guide.shape)

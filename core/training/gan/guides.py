@@ -11,7 +11,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 from scipy.special import log_softmax, softmax
 
-from ...colour import Array
+from ...arrays import Array
 from ...errors import UsageError
 from ...gan.guide import GuideSpace, tidy_label
 from ...networks.resnet import ResNet

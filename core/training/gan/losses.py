@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from ...networks.generator import PLAN_SHAPE
-from .batches import Batch
+from .batches import GanBatch
 from .trainer import as_recorded, display
 
 PLAN_SHARE = 0.8  # the correlation between a planted latent and its plan
@@ -21,7 +21,7 @@ def statistics_loss(fake: list[Tensor], real: list[Tensor], over: tuple[int, ...
     return torch.stack([(ours - true).abs().mean() / true.mean() for ours, true in means]).mean()
 
 
-def light_losses(made: Tensor, real: Tensor, batch: Batch) -> dict[str, Tensor]:
+def light_losses(made: Tensor, real: Tensor, batch: GanBatch) -> dict[str, Tensor]:
     """Coarse radiance in place, and the spread of brightness wherever it falls."""
     both = torch.stack([as_recorded(x, batch.is_hdr) for x in (made, real)])
     pooled = functional.avg_pool2d(both.flatten(0, 1).exp(), made.shape[2] // 4).log().chunk(2)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...colour import Array
+from ...arrays import Array
 from ...errors import PanoError
 from ...gan.inpaint import masked_hint, stretched
 from ...plate import read_plate

@@ -12,7 +12,7 @@ from ...networks.layers import Conv, Dense, leaky
 from ...networks.loading import mixed_precision
 from ...ops import activate, downsample
 from ..loop import descend
-from .batches import Batch, Source
+from .batches import GanBatch, Source
 from .trainer import GanTrainer, as_recorded, known_pixels
 
 LEARNING_RATE = 0.002
@@ -63,7 +63,7 @@ class PaperTrainer(GanTrainer):
         super().__init__(generator, Discriminator(channels, source.guide_size), source, batch_size)
         self.steps = count()
 
-    def _score(self, picture: Tensor, batch: Batch) -> Tensor:
+    def _score(self, picture: Tensor, batch: GanBatch) -> Tensor:
         """Under a foreign guide the plate is left out, or its join would give the picture away."""
         known = known_pixels(batch.hint) * batch.is_own
         shown = as_recorded(torch.lerp(picture, batch.hint[:, :3], known), batch.is_hdr)

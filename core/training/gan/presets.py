@@ -6,15 +6,15 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from ...errors import UsageError
-from ...files import write_json
 from ...gan.guide import FILE_NAME, GUIDE_NETWORK, GuideSpace
-from ...model_file import SHIPPED
+from ...io.files import write_json
+from ...io.model_file import SHIPPED
 from ...networks.export import export_network
 from ...networks.generator import Generator, GeneratorConfig
 from ...networks.loading import save_network
 from ...networks.resnet import ResNet
 from .. import distributed
-from ..job import Job
+from ..job import TrainingJob
 from ..library import find_panoramas
 from .batches import FOREIGN_SHARE, Plates, Source
 from .guides import Places, fit_guide_space, fit_whitening
@@ -48,30 +48,30 @@ PRESETS = {
 
 
 @dataclass(frozen=True)
-class Recipe:
+class GanSetup:
     """What a run began with. The defaults are the shipped model's."""
 
     preset: str = "small-data"
     guide: str = "dinov2"
 
     @classmethod
-    def of(cls, job: Job) -> "Recipe":
+    def of(cls, job: TrainingJob) -> "GanSetup":
         path = job.folder / "generator.json"
         if not job.resumes:
             preset = job.preset or cls.preset
-            recipe = cls(preset, job.guide or PRESETS[preset].guide)
-            write_json(path, asdict(recipe))
-            return recipe
-        recipe = cls(**json.loads(path.read_text(encoding="utf-8"))) if path.exists() else cls()
-        if cls(job.preset or recipe.preset, job.guide or recipe.guide) != recipe:
+            setup = cls(preset, job.guide or PRESETS[preset].guide)
+            write_json(path, asdict(setup))
+            return setup
+        setup = cls(**json.loads(path.read_text(encoding="utf-8"))) if path.exists() else cls()
+        if cls(job.preset or setup.preset, job.guide or setup.guide) != setup:
             raise UsageError(
-                f"{job.folder} holds a run with the preset {recipe.preset} and the guide "
-                f"{recipe.guide}: choose another folder"
+                f"{job.folder} holds a run with the preset {setup.preset} and the guide "
+                f"{setup.guide}: choose another folder"
             )
-        return recipe
+        return setup
 
 
-def _plates(job: Job, guide: str, config: GeneratorConfig, is_new: bool) -> Plates:
+def _plates(job: TrainingJob, guide: str, config: GeneratorConfig, is_new: bool) -> Plates:
     """Also saves the guide, and the network that it is read with."""
     places = None if guide in ("dinov2", "resnet18", "none") else Places.load(Path(guide))
     resnet = places.network if places else ResNet.frozen() if guide == "resnet18" else None
@@ -93,14 +93,14 @@ def _plates(job: Job, guide: str, config: GeneratorConfig, is_new: bool) -> Plat
     return Plates(scenes, space, FOREIGN_SHARE if config.guide_size else 0)
 
 
-def generator_trainer(job: Job) -> GanTrainer:
-    recipe = Recipe.of(job)
-    preset, masks = PRESETS[recipe.preset], find_masks(job.panoramas)
+def generator_trainer(job: TrainingJob) -> GanTrainer:
+    setup = GanSetup.of(job)
+    preset, masks = PRESETS[setup.preset], find_masks(job.panoramas)
     pictures = MaskedPictures(masks, preset.config.height) if masks else None
     size = pictures.guide_size if pictures else preset.config.guide_size
-    config = replace(preset.config, guide_size=size * (recipe.guide != "none"))
-    is_new = not job.resumes and (job.from_scratch or recipe != Recipe() or bool(masks))
+    config = replace(preset.config, guide_size=size * (setup.guide != "none"))
+    is_new = not job.resumes and (job.from_scratch or setup != GanSetup() or bool(masks))
     generator = job.network(config if is_new else None)
     assert isinstance(generator, Generator)
-    source = pictures or _plates(job, recipe.guide, generator.config, is_new)
+    source = pictures or _plates(job, setup.guide, generator.config, is_new)
     return preset.trainer(generator, source, job.batch_size or preset.batch_size)

@@ -6,15 +6,16 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from ... import sphere
-from ...camera import Camera
-from ...colour import Array, auto_exposure, to_srgb
+from ...arrays import Array
 from ...errors import PanoError
-from ...files import write_halves
 from ...gan.unfold import key_cue
+from ...geometry import sphere
+from ...geometry.camera import Camera
+from ...imaging.colour import auto_exposure, to_srgb
+from ...inference.views import BACKBONE_PIXELS, frame_size
+from ...io.files import write_halves
 from ...lighting.key import split_key, total_light
 from ...networks.resnet import ResNet
-from ...views import BACKBONE_PIXELS, frame_size
 from ..features import Describer, channels_first
 from ..library import Entry, readable
 
@@ -38,10 +39,8 @@ def _without_key(panorama: Array, is_hdr: bool) -> tuple[Array, Array]:
     if not is_hdr:
         return panorama, np.zeros(4, np.float32)
     exposed = panorama * auto_exposure(panorama)
-    ambient, key = split_key(exposed)
-    return np.minimum(ambient, 1e3), key_cue(
-        key.direction, key.power / (total_light(exposed) + 1e-9)
-    )
+    dome, key = split_key(exposed)
+    return np.minimum(dome, 1e3), key_cue(key.direction, key.power / (total_light(exposed) + 1e-9))
 
 
 def prepare(

@@ -12,7 +12,7 @@ from ...networks.generator import Canvas, Generator
 from ...networks.loading import mixed_precision
 from ..features import Describer
 from ..loop import descend
-from .batches import Batch, Source
+from .batches import GanBatch, Source
 from .critic import Critic, Perception, augment
 from .losses import (
     Likeness,
@@ -76,11 +76,11 @@ class SmallDataTrainer(GanTrainer):
     def _meaning(self, srgb: Tensor) -> Tensor:
         """What DINOv2 sees. A generator can fool one frozen network far more easily than two."""
         with sdpa_kernel(SDPBackend.MATH):  # on so few patches, the fused kernel is slower
-            summary, tokens = self.backbone(srgb)
-        return torch.cat([functional.normalize(x) for x in (summary, tokens.mean((2, 3)))], 1)
+            class_token, tokens = self.backbone(srgb)
+        return torch.cat([functional.normalize(x) for x in (class_token, tokens.mean((2, 3)))], 1)
 
     def _close_up(
-        self, batch: Batch, canvas: Canvas, style: Tensor, unwanted: Tensor
+        self, batch: GanBatch, canvas: Canvas, style: Tensor, unwanted: Tensor
     ) -> tuple[Sight, dict[str, Tensor]]:
         """A view of each picture at full size, and its losses."""
         close = CloseUps(next(self.views), canvas.picture)
@@ -109,7 +109,7 @@ class SmallDataTrainer(GanTrainer):
             ),
         }
 
-    def _generate(self, batch: Batch) -> tuple[list[Sight], dict[str, Tensor]]:
+    def _generate(self, batch: GanBatch) -> tuple[list[Sight], dict[str, Tensor]]:
         hint, real = self.generator.shrink(batch.hint), self.generator.shrink(batch.real)
         # The others get plain noise, as in use, so that the critics see what it leads to.
         latent, planned = self.latents(len(real)), slice(0, None, 2)

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ...files import write_picture
 from ...gan.unfold import FLOOR, OFFSET, WHITE, decode
+from ...io.files import write_picture
 from ...networks.generator import Generator
 from ...networks.loading import mixed_precision
 from ..loop import Trainer

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ... import sphere
-from ...camera import Camera
-from ...colour import Array
+from ...arrays import Array
+from ...geometry import sphere
+from ...geometry.camera import Camera
 
 SIZE = 112  # a whole number of both critics' patches
 MARGIN = 1  # layout pixels, which hide a piece's own wrap-around

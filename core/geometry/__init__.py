@@ -1,0 +1,1 @@
+"""Cameras, the sphere of directions, and meshes."""

@@ -1,0 +1,133 @@
+"""The pinhole camera, and the warps between its picture and the sphere."""
+
+import math
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array
+from . import sphere
+
+
+def field_of_view(side: float, focal: float) -> float:
+    """Degrees across a side of the frame, given a focal length in the same units."""
+    return math.degrees(2 * math.atan(side / 2 / focal))
+
+
+def pitch_and_roll(right: float, up: float, back: float) -> tuple[float, float]:
+    """Degrees, from how much each of a camera's unit axes rises in the world."""
+    pitch, roll = math.atan2(-back, math.hypot(right, up)), math.atan2(right, up)
+    return math.degrees(pitch), math.degrees(roll)
+
+
+@dataclass(frozen=True)
+class Camera:
+    """Positive pitch looks up. Positive roll puts the horizon lower on the right.
+
+    The shift is that of the picture's centre from the optical axis, right and up, in picture
+    widths. A plate's camera has no yaw: it looks along the panorama's centre column.
+    """
+
+    width: int
+    height: int
+    hfov_deg: float
+    pitch_deg: float = 0.0
+    roll_deg: float = 0.0
+    yaw_deg: float = 0.0
+    shift_x: float = 0.0
+    shift_y: float = 0.0
+
+    @classmethod
+    def from_json(cls, record: dict[str, Any]) -> "Camera":
+        """From the content of camera.json."""
+        return cls(**{f.name: record[f.name] for f in fields(cls) if f.name in record})
+
+    @property
+    def focal(self) -> float:
+        """In pixels."""
+        return self.width / 2 / math.tan(math.radians(self.hfov_deg) / 2)
+
+    @property
+    def principal_point(self) -> tuple[float, float]:
+        return self.width * (0.5 - self.shift_x), self.height / 2 + self.width * self.shift_y
+
+    @property
+    def axes(self) -> Array:
+        """Rows right, forward and up, in the world."""
+        yaw, pitch, roll = map(math.radians, (self.yaw_deg, self.pitch_deg, self.roll_deg))
+        right = np.array([math.cos(yaw), -math.sin(yaw), 0])
+        ahead, zenith = np.array([math.sin(yaw), math.cos(yaw), 0]), np.array([0, 0, 1])
+        forward = math.cos(pitch) * ahead + math.sin(pitch) * zenith
+        up = math.cos(pitch) * zenith - math.sin(pitch) * ahead
+        cos, sin = math.cos(roll), math.sin(roll)
+        return np.array([cos * right + sin * up, forward, cos * up - sin * right], np.float32)
+
+    def resized(self, width: int, height: int | None = None) -> "Camera":
+        """The same view in other pixels. The height follows the width unless it is given."""
+        height = height or max(1, round(self.height * width / self.width))
+        return replace(self, width=width, height=height)
+
+    def cropped(self, left: int, top: int, right: int, bottom: int) -> "Camera":
+        """The camera that sees just that rectangle of pixels."""
+        width, height, (centre_x, centre_y) = right - left, bottom - top, self.principal_point
+        return replace(
+            self,
+            width=width,
+            height=height,
+            hfov_deg=field_of_view(width, self.focal),
+            shift_x=(left + width / 2 - centre_x) / width,
+            shift_y=(centre_y - top - height / 2) / width,
+        )
+
+    def unproject(self, x: Array, y: Array) -> Array:
+        """World rays through pixel positions, scaled to a z-depth of 1."""
+        centre_x, centre_y = self.principal_point
+        right, forward, up = self.axes
+        across, above = (x - centre_x) / self.focal, (centre_y - y) / self.focal
+        return (across[..., None] * right + (forward + above[..., None] * up)).astype(np.float32)
+
+    def rays(self, grid: tuple[int, ...] | None = None) -> Array:
+        """`unproject` of each pixel centre, or of each cell of a (rows, columns) grid."""
+        rows, columns = grid or (self.height, self.width)
+        x = (np.arange(columns, dtype=np.float32) + 0.5) * (self.width / columns)
+        y = (np.arange(rows, dtype=np.float32) + 0.5) * (self.height / rows)
+        return self.unproject(x, y[:, None])
+
+    def project(self, rays: Array) -> tuple[Array, Array]:
+        """Pixel positions of world rays. Those behind the camera land far outside the frame."""
+        right, forward, up = (self.axes @ rays.reshape(-1, 3).T).reshape(3, *rays.shape[:-1])
+        ahead = forward > 1e-4
+        scale = self.focal / np.where(ahead, forward, np.float32(1))
+        centre_x, centre_y = self.principal_point
+        return np.where(ahead, centre_x + right * scale, np.float32(-1e6)), centre_y - up * scale
+
+    def inset(self, x: Array, y: Array) -> Array:
+        """Pixels from a position to the frame's nearest edge; negative outside."""
+        return np.minimum(np.minimum(x, self.width - x), np.minimum(y, self.height - y))
+
+    def view(self, panorama: Array) -> Array:
+        """The picture that this camera takes of a panorama."""
+        return sphere.sample(panorama, self.rays())
+
+    def look_up(self, picture: Array, x: Array, y: Array) -> Array:
+        """A picture of this view, at any size, read at positions in the camera's own pixels."""
+        rows, columns = picture.shape[:2]
+        return sphere.remap(picture, x * (columns / self.width), y * (rows / self.height))
+
+    def warp(self, picture: Array, rays: Array) -> tuple[Array, Array]:
+        """A picture of this view, at any size, looked up along rays; and each ray's `inset`."""
+        x, y = self.project(rays)
+        return self.look_up(picture, x, y), self.inset(x, y)
+
+    def footprint(self, height: int) -> tuple[slice, slice]:
+        """Rows and columns, in a panorama of this height, that hold the whole frame."""
+        rays = self.rays((33, 33)).reshape(-1, 3)
+        poles = self.inset(*self.project(np.array([[0, 0, 1], [0, 0, -1]], np.float32))) > 0
+        columns, rows = sphere.to_pixels(rays, height)
+        margin = 2 + 0.1 * max(np.ptp(columns), np.ptp(rows))
+        if poles.any():
+            columns = np.array([0, 2 * height], np.float32)
+        top, left = (max(0, int(axis.min() - margin)) for axis in (rows, columns))
+        bottom, right = min(height, int(rows.max() + margin)), int(columns.max() + margin)
+        return slice(top, bottom), slice(left, min(2 * height, right))

@@ -1,0 +1,1 @@
+"""Running the networks, and the backbone's features."""

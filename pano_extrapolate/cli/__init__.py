@@ -1,0 +1,1 @@
+"""The `pano-extrapolate` command."""

@@ -1,0 +1,115 @@
+"""`pano-extrapolate`. Exit status: 0; 1 if a plate failed; 2 for a wrong call."""
+
+import logging
+import sys
+from argparse import Namespace
+from collections.abc import Sequence
+from dataclasses import fields
+from pathlib import Path
+
+from ..blender import quiet, require_bpy
+from ..core.errors import PanoError, UsageError
+from ..core.options import DEFAULT_SAMPLES, TRAINING_MINUTES, Options
+from .arguments import STAGES, build_parser
+
+
+def _report(message: str) -> None:
+    print(f"pano-extrapolate: {message}", file=sys.stderr)
+
+
+def _run_stage(args: Namespace) -> int:
+    given = vars(args)
+    options = Options(**{f.name: given[f.name] for f in fields(Options) if f.name in given})
+    subject, samples = given.get("object", "none"), given.get("samples", DEFAULT_SAMPLES)
+    if args.command == "composite":
+        require_bpy()
+    from . import batch
+
+    folders = batch.assign_folders(batch.find_plates(args.plates), args.output)
+    inputs = [*folders, *options.files().values(), Path(subject)]
+    batch.check_inputs_are_safe(inputs, folders.values())
+    outcomes = batch.Batch(options, args.command, subject, samples).run(folders, _report)
+    done, kept, failed = (outcomes[name] for name in ("done", "up to date", "failed"))
+    if len(folders) > 1 or not failed:
+        where = args.output if len(folders) > 1 else next(iter(folders.values()))
+        already = f" ({kept} already)" if kept else ""
+        _report(f"{done + kept} done{already}, {failed} failed; results are in {where}")
+    return 1 if failed else 0
+
+
+def _labels(args: Namespace) -> int:
+    from ..core.gan.guide import GuideSpace
+    from ..core.io.model_file import SHIPPED
+
+    for label in GuideSpace.load(Path(args.model or SHIPPED)).labels:
+        print(label)
+    return 0
+
+
+def _train(args: Namespace) -> int:
+    from ..core.training.job import TrainingJob
+    from ..core.training.recipes import run_job
+
+    minutes = TRAINING_MINUTES[args.network] if args.minutes is None else args.minutes
+    choices = args.from_scratch, args.preset, args.guide, args.batch_size
+    run_job(TrainingJob(args.network, args.panoramas, args.scenes, args.output, minutes, *choices))
+    return 0
+
+
+def _evaluate(args: Namespace) -> int:
+    from ..core.evaluation.report import write_report
+    from ..core.evaluation.study import Study
+
+    study = Study(args.panoramas, args.training, args.model, args.unguided, args.headings)
+    _report(f"the report is {write_report(study, args.output)}")
+    return 0
+
+
+def _synthesise(args: Namespace) -> int:
+    require_bpy()
+    from tqdm import trange
+
+    from ..synthetic.shoot import shoot
+
+    with quiet():
+        seeds = trange(args.seed, args.seed + args.count, unit="scene")
+        shoot(seeds, args.furniture, args.textures, args.skies, args.output, args.views)
+    return 0
+
+
+def _export(args: Namespace) -> int:
+    from ..core.networks.export import export_model
+
+    _report(f"the extension can now load {export_model(args.model, args.output)}")
+    return 0
+
+
+COMMANDS = {
+    **dict.fromkeys(STAGES, _run_stage),
+    "labels": _labels,
+    "train": _train,
+    "evaluate": _evaluate,
+    "synthesise": _synthesise,
+    "export": _export,
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    try:
+        args = build_parser().parse_args(arguments)
+    except SystemExit as stop:  # inside Blender, exiting is not ours to do
+        return int(stop.code or 0)
+    log = logging.getLogger(__name__.rsplit(".", 2)[0])
+    log.handlers = [logging.StreamHandler()]
+    log.setLevel(logging.INFO)
+    try:
+        return COMMANDS[args.command](args)
+    except (PanoError, OSError) as error:
+        _report(str(error))
+        return 2 if isinstance(error, UsageError) else 1
+    except ModuleNotFoundError as error:
+        _report(f"`{args.command}` needs the Python package {error.name}, which is not installed")
+        return 2
+    except KeyboardInterrupt:
+        _report("interrupted; the files already written are whole")
+        return 130

@@ -1,0 +1,1 @@
+"""The state behind the panel: settings, preferences, live updates and jobs."""

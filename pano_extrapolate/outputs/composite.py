@@ -1,0 +1,65 @@
+"""The last stage: a Blender scene of its own, saved and rendered."""
+
+import tempfile
+from pathlib import Path
+
+import bpy
+from mathutils import Matrix
+
+from ..blender import quiet
+from ..core.environment.assembly import write_environment
+from ..core.environment.description import Environment
+from ..core.errors import PanoError
+from ..core.io.files import atomic
+from ..core.pipeline import Shot
+from ..scene.objects import add_model, add_probes
+from ..scene.quick_render import render_composite
+from ..scene.rig import build_rig
+
+SIDES = range(4, 65537)  # that Blender can render
+
+
+def write_composite(shot: Shot, folder: Path, subject: str, samples: int) -> None:
+    """Write scene.blend and composite.png. This replaces whatever file Blender has open."""
+    if not bpy.app.background:
+        raise PanoError("a composite would close the open file: use the button, or `blender -b`")
+    width, height = shot.plate.size
+    if width not in SIDES or height not in SIDES:
+        raise PanoError(f"a composite's sides are 4 to 65536 pixels, not {width}x{height}")
+    with tempfile.TemporaryDirectory() as scratch, quiet():
+        write_environment(shot, Path(scratch))
+        bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+        scene = bpy.context.scene
+        build_rig(
+            scene, bpy.context.view_layer, Environment.load(Path(scratch)), Matrix.Identity(4)
+        )
+        if subject == "probes":
+            add_probes(scene)
+        elif subject != "none":
+            add_model(scene, Path(subject))
+        _set_output(scene, samples, deep=shot.plate.pixels.itemsize > 1)
+        _save_and_render(scene, shot, folder.resolve())
+
+
+def _set_output(scene: bpy.types.Scene, samples: int, deep: bool) -> None:
+    scene.cycles.samples, scene.cycles.use_adaptive_sampling = samples, False
+    scene.cycles.denoising_quality, scene.cycles.denoising_prefilter = "BALANCED", "FAST"
+    scene.render.filepath = "//render.png"
+    picture = scene.render.image_settings
+    picture.file_format, picture.color_mode = "PNG", "RGB"
+    picture.color_depth = "16" if deep else "8"
+    for name in dir(scene.render):
+        if name.startswith("use_stamp"):  # or the picture would carry the user's paths
+            setattr(scene.render, name, False)
+
+
+def _save_and_render(scene: bpy.types.Scene, shot: Shot, folder: Path) -> None:
+    try:
+        bpy.ops.file.pack_all()
+        with atomic(folder / "scene.blend") as draft:
+            bpy.ops.wm.save_as_mainfile(
+                filepath=str(draft), copy=True, compress=True, relative_remap=False
+            )
+        render_composite(scene, shot.plate, shot.camera).write(folder / "composite.png")
+    except RuntimeError as error:
+        raise PanoError(str(error).strip()) from error

@@ -1,0 +1,83 @@
+"""The process that runs the networks for Blender, and keeps them loaded between clicks.
+
+It reads one `Request` a line and answers with progress lines, then `done` or `error`. It ends
+when its input closes, so it cannot outlive Blender.
+"""
+
+import json
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from .. import api
+from ..core.environment.assembly import blend_steps, write_environment, write_preview
+from ..core.errors import PanoError
+from ..core.inference.runtime import load_torch
+from ..core.io.files import digest
+from ..core.options import Options
+from .request import Request
+
+STAGES = {
+    "calibration": "Finding the camera",
+    "panorama": "Inventing the surroundings",
+    "mesh": "Building the set",
+}
+
+
+class Server:
+    def __init__(self) -> None:
+        self.last: tuple[str, api.Shot] | None = None
+
+    def _open(self, plate: Path, options: Options) -> tuple[str, api.Shot]:
+        """The plate's identity; and the last shot, edited, if the picture is still the same."""
+        plate_id = digest(plate)
+        if self.last and self.last[0] == plate_id:
+            self.last = plate_id, self.last[1].edited(options)
+        else:
+            self.last = plate_id, api.open_shot(plate, options)
+        return self.last
+
+    def _work(self, request: Request) -> Iterator[str]:
+        """Yields what it is about to do."""
+        plate_id, shot = self._open(Path(request.plate), request.options)
+        folder, steps = Path(request.folder), {}
+        if request.task == "preview":
+            assert shot.conditioning  # the stages that it needs then serve the next preview too
+            write_preview(shot, folder)
+            return
+        for stage, activity in STAGES.items():
+            yield activity
+            getattr(shot, stage)
+        for blend, step in zip(request.blends, blend_steps(shot, request.blends), strict=True):
+            steps[blend] = step
+            yield "Baking the blend"
+        if request.task == "export":
+            api.write(shot, folder)
+        else:
+            write_environment(shot, folder, plate_id, plate_id != request.rig_plate_id, steps)
+
+    def answer(self, request: Request) -> Iterator[dict[str, Any]]:
+        parts = len(STAGES) + len(request.blends) + 2
+        try:
+            for done, activity in enumerate(self._work(request), 1):
+                yield {"progress": done / parts, "activity": activity}
+        except (PanoError, OSError, MemoryError) as error:
+            yield {"error": str(error) or "out of memory"}
+        else:
+            yield {"done": True}
+
+
+def main() -> None:
+    replies, server = os.fdopen(os.dup(1), "w"), Server()
+    os.dup2(2, 1)  # whatever a library prints must not be taken for a reply
+    if "--torch" in sys.argv:
+        api.runtime.loader = load_torch
+    for line in sys.stdin:
+        for reply in server.answer(Request.from_line(line)):
+            print(json.dumps(reply), file=replies, flush=True)
+
+
+if __name__ == "__main__":
+    main()
