@@ -1,4 +1,4 @@
-# make demo [PLATE=photo.jpg]   make test   make lint   make extension [PLATFORM=all]
+# make demo [PLATE=photo.jpg]   make test   make test-all   make lint   make extension [PLATFORM=all]
 
 # Blender's Python module exists for these two versions only.
 PYTHON ?= $(shell for name in python3 python3.11 python3.13 python; do \
@@ -9,15 +9,22 @@ INSTALLED := .venv/installed
 PLATE ?= demo/plate.png
 PLATFORM ?= this
 export PLATE
+# One test process to a core, each on one thread. A file's tests share a process, and so fixtures.
+JOBS ?= 2
+PYTEST := OMP_NUM_THREADS=1 MKL_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
+	$(BIN)/python -m pytest --numprocesses $(JOBS) --dist loadfile
 
-.PHONY: demo test lint extension bench pictures install
+.PHONY: demo test test-all lint extension bench pictures install
 
 demo: $(INSTALLED)
 	@test "$$PLATE" != demo/plate.png || $(BIN)/python scripts/demo_plate.py "$$PLATE"
 	$(BIN)/pano-extrapolate composite "$$PLATE" -o demo
 
 test: $(INSTALLED)
-	$(BIN)/python -m pytest
+	$(PYTEST) -m "not slow"
+
+test-all: $(INSTALLED)
+	$(PYTEST)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
