@@ -1,21 +1,25 @@
 """Writing the folder that `Environment` reads."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from ..arrays import Array
+from ..depth.geometry import Geometry
 from ..geometry import sphere
 from ..imaging.colour import to_bytes
-from ..io.files import atomic, write_exr, write_json
+from ..io.files import atomic, write_exr
 from ..lighting.fixtures import light_faces, with_key_on_set
 from ..lighting.irradiance import ground_light
+from ..lighting.key import KeyLight
 from ..lighting.panorama import Panorama
 from ..pipeline import Shot
 from . import description as names
+from .description import Environment, Frame
+from .lights import KEY_LIGHT, Sun
 from .placement import choose_placement
 
 PREVIEW_WIDTH = 512
@@ -42,6 +46,31 @@ def blend_steps(shot: Shot, blends: Sequence[float]) -> Iterator[Panorama]:
         yield shot.edited(replace(shot.options, blend=blend, width=STEP_WIDTH)).panorama
 
 
+def _write_steps(steps: Sequence[Panorama], geometry: Geometry, folder: Path) -> None:
+    top_down = steps[::-1]
+    lights = [ground_light(step, geometry) for step in top_down]
+    write_exr(folder / names.GROUND_LIGHT_STEPS, np.vstack(lights))
+    write_exr(folder / names.DOME_STEPS, np.vstack([step.dome for step in top_down]))
+
+
+def _write_mattes(geometry: Geometry, folder: Path) -> dict[str, Path]:
+    mattes = {"ground": geometry.plate_ground, "sky": np.isinf(geometry.plate_depth)}
+    paths = {name: folder / f"{name}_matte.exr" for name in mattes}
+    for name, matte in mattes.items():
+        write_exr(paths[name], matte.astype(np.float16), compress=False)
+    return paths
+
+
+def _as_sun(key: KeyLight, steps: Sequence[Panorama]) -> Sun:
+    return Sun(
+        name=KEY_LIGHT,
+        direction=tuple(key.direction.tolist()),
+        irradiance=tuple(key.irradiance.tolist()),
+        radius_deg=float(key.radius_deg),
+        gains=tuple(step.key.power / key.power if key.power else 1 for step in steps),
+    )
+
+
 def write_environment(
     shot: Shot,
     folder: Path,
@@ -50,26 +79,27 @@ def write_environment(
     steps: dict[float, Panorama] | None = None,
 ) -> None:
     """`steps` are an animation's panoramas, by their blend."""
-    geometry, steps = shot.geometry, steps or {}
+    steps = steps or {}
+    geometry = shot.geometry
     panorama = with_key_on_set(shot.panorama, geometry)
-    key, placement = panorama.key, choose_placement(geometry)
     _write_dome(panorama.dome, shot.plate.exposure, folder)
     write_exr(folder / names.GROUND_LIGHT, ground_light(panorama, geometry))
-    if upwards := [*steps.values()][::-1]:
-        lights = [ground_light(step, geometry) for step in upwards]
-        write_exr(folder / names.GROUND_LIGHT_STEPS, np.vstack(lights))
-        write_exr(folder / names.DOME_STEPS, np.vstack([step.dome for step in upwards]))
+    if steps:
+        _write_steps(list(steps.values()), geometry, folder)
     groups, strengths = light_faces(shot.mesh, panorama.dome, geometry.capture_point)
-    with atomic(folder / names.ARRAYS) as draft:
-        np.savez(draft, light_groups=groups, light_strengths=strengths, **vars(shot.mesh))
-    record = {
-        "key": [key.direction.tolist(), key.radius_deg, key.irradiance.tolist()],
-        "calibration": shot.calibration.to_json(),
-        "camera_height": geometry.camera_height,
-        **asdict(placement),
-        "plate_id": plate_id,
-        "plate": shot.plate.write_copy(folder).name if with_plate else None,
-        "blends": list(steps),
-        "key_gains": [step.key.power / key.power if key.power else 1 for step in steps.values()],
-    }
-    write_json(folder / names.RECORD, record)
+    placement = choose_placement(geometry)
+    Environment(
+        folder=folder,
+        frames=(Frame(shot.camera, (0, 0, geometry.camera_height)),),
+        lights=(_as_sun(panorama.key, list(steps.values())),),
+        mesh=shot.mesh,
+        light_groups=groups,
+        light_strengths=strengths,
+        mattes=_write_mattes(geometry, folder),
+        calibration=shot.calibration.to_json(),
+        foot=placement.foot,
+        radius=placement.radius,
+        plate_id=plate_id,
+        plate=shot.plate.write_copy(folder).name if with_plate else None,
+        blends=tuple(steps),
+    ).save()

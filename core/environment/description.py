@@ -1,10 +1,11 @@
-"""Everything that Blender needs to build the rig, and the folder that carries it there.
+"""The neutral result, and the folder that carries it from the engine to a renderer.
 
-It imports little, as Blender's interface waits while it does.
+Lengths are in metres. The ground is z = 0, and the first frame looks along +y from above the
+origin. This module imports little, as Blender's interface waits while it does.
 """
 
 import json
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -14,44 +15,102 @@ from numpy.typing import NDArray
 from ..arrays import Array
 from ..geometry.camera import Camera
 from ..geometry.mesh import Mesh
-from ..lighting.key import KeyLight
+from .lights import Light, Triple, light_from_json, light_to_json
 
-RECORD, ARRAYS = "environment.json", "environment.npz"
-DOME, GROUND_LIGHT = "dome.exr", "ground_light.exr"
-THUMBNAIL = "thumbnail.npy"  # RGBA bytes, four to an integer
-DOME_STEPS, GROUND_LIGHT_STEPS = "dome_steps.exr", "ground_light_steps.exr"
+RECORD = "environment.json"
+SET_ARRAYS = "set.npz"
+DOME = "dome.exr"  # the panorama, without the lights
+GROUND_LIGHT = "ground_light.exr"  # what a white floor would look like, as a panorama
+THUMBNAIL = "thumbnail.npy"  # of the dome: RGBA bytes, four to an integer
+# For an animation: one panorama for each of `Environment.blends`, the first at the bottom.
+DOME_STEPS = "dome_steps.exr"
+GROUND_LIGHT_STEPS = "ground_light_steps.exr"
+
+
+@dataclass(frozen=True)
+class Frame:
+    """One picture of a clip: its camera, and where that stood."""
+
+    camera: Camera
+    position: Triple
+
+    @classmethod
+    def from_json(cls, record: dict[str, Any]) -> "Frame":
+        return cls(Camera.from_json(record["camera"]), tuple(record["position"]))
 
 
 @dataclass(frozen=True)
 class Environment:
-    """The pictures stay in the folder, where Blender can load them."""
+    """What any renderer needs. The pictures stay in the folder, where it can load them."""
 
     folder: Path
-    key: KeyLight
+    frames: tuple[Frame, ...]  # a still is a clip of one frame
+    lights: tuple[Light, ...]
     mesh: Mesh
-    light_groups: NDArray[np.int32]  # as `lighting.fixtures.light_faces` gives them
+    light_groups: NDArray[np.int32]  # the mesh's bright faces, from `lighting.fixtures.light_faces`
     light_strengths: Array
+    mattes: dict[str, Path]  # by name: grey pictures in the plate's frame, at any size
     calibration: dict[str, Any]  # the content of camera.json
-    camera_height: float
-    foot: list[float]  # of the `Placement`
+    foot: Triple  # of the `Placement`
     radius: float
     plate_id: str
     plate: str | None  # the file's name; None if the rig holds that plate already
-    # For an animation: rising values of the blend, and the key light's relative power at each.
-    # The *_STEPS pictures hold a panorama for each, one above the other.
-    blends: list[float]
-    key_gains: list[float]
+    blends: tuple[float, ...]  # for an animation: rising values of the blend
+
+    @property
+    def panorama(self) -> Path:
+        """The light from all round the first frame, less that of `lights`."""
+        return self.folder / DOME
 
     @property
     def camera(self) -> Camera:
-        return Camera.from_json(self.calibration)
+        return self.frames[0].camera
+
+    @property
+    def camera_height(self) -> float:
+        return self.frames[0].position[2]
+
+    @property
+    def key(self) -> Light:
+        return self.lights[0]
+
+    def save(self) -> None:
+        """Write all but the pictures."""
+        np.savez(
+            self.folder / SET_ARRAYS,
+            light_groups=self.light_groups,
+            light_strengths=self.light_strengths,
+            **vars(self.mesh),
+        )
+        record = {
+            "frames": [asdict(frame) for frame in self.frames],
+            "lights": [light_to_json(light) for light in self.lights],
+            "mattes": {name: path.name for name, path in self.mattes.items()},
+            "calibration": self.calibration,
+            "foot": self.foot,
+            "radius": self.radius,
+            "plate_id": self.plate_id,
+            "plate": self.plate,
+            "blends": self.blends,
+        }
+        (self.folder / RECORD).write_text(json.dumps(record), encoding="utf-8")
 
     @classmethod
     def load(cls, folder: Path) -> "Environment":
         record = json.loads((folder / RECORD).read_text(encoding="utf-8"))
-        direction, radius, irradiance = record.pop("key")
-        with np.load(folder / ARRAYS) as file:
-            arrays = dict(file)
-        lights = arrays.pop("light_groups"), arrays.pop("light_strengths")
-        key = KeyLight(np.array(direction, np.float32), radius, np.array(irradiance, np.float32))
-        return cls(folder, key, Mesh(**arrays), *lights, **record)
+        with np.load(folder / SET_ARRAYS) as arrays:
+            return cls(
+                folder=folder,
+                frames=tuple(map(Frame.from_json, record["frames"])),
+                lights=tuple(map(light_from_json, record["lights"])),
+                mesh=Mesh(**{field.name: arrays[field.name] for field in fields(Mesh)}),
+                light_groups=arrays["light_groups"],
+                light_strengths=arrays["light_strengths"],
+                mattes={name: folder / file for name, file in record["mattes"].items()},
+                calibration=record["calibration"],
+                foot=tuple(record["foot"]),
+                radius=record["radius"],
+                plate_id=record["plate_id"],
+                plate=record["plate"],
+                blends=tuple(record["blends"]),
+            )

@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 from mathutils import Color, Matrix, Vector
 
-from ..core.lighting.key import KeyLight
+from ..core.environment.lights import Sun
 from .nodes import cleared
 from .owned import Owned
 
@@ -16,7 +16,7 @@ def _owner(lamp: bpy.types.Object, name: str) -> Any:
     return lamp if name == "rotation_euler" else lamp.data
 
 
-def _estimate(key: KeyLight, anchor: Matrix) -> dict[str, Any]:
+def _estimate(key: Sun, anchor: Matrix) -> dict[str, Any]:
     x, y, z = anchor.to_3x3() @ Vector(key.direction)
     colour = np.maximum(Color(key.irradiance).from_rec709_linear_to_scene_linear(), 0)
     strongest = float(colour.max())
@@ -29,7 +29,7 @@ def _estimate(key: KeyLight, anchor: Matrix) -> dict[str, Any]:
 
 
 def build_key_light(
-    owned: Owned, key: KeyLight, anchor: Matrix, surroundings: bpy.types.NodeTree, afresh: bool
+    owned: Owned, key: Sun, anchor: Matrix, surroundings: bpy.types.NodeTree, afresh: bool
 ) -> None:
     """A value that the artist has changed since the last estimate stays, unless `afresh`."""
     last = {} if afresh or not owned.get("Key Light") else owned.record.get("key", {})

@@ -67,7 +67,7 @@ def _build_baked(owned: Owned, source: Environment, frames: dict[int, float]) ->
     v = nodes.math("MULTIPLY_ADD", nodes.math("ARCSINE", z), 1 / math.pi, 0.5)
     step, gain = nodes("ShaderNodeValue", label="Step"), nodes("ShaderNodeValue", label="Key Gain")
     count = len(source.blends)
-    for socket, values in ((step, range(count)), (gain, source.key_gains)):
+    for socket, values in ((step, range(count)), (gain, source.key.gains)):
         for frame, blend in frames.items():
             socket.default_value = np.interp(blend, source.blends, values)
             socket.keyframe_insert("default_value", frame=frame)
