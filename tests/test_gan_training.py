@@ -169,9 +169,9 @@ def test_the_guide_controls_what_is_painted_into_a_mask(tiny_paper, tmp_path):
     trainer = presets.generator_trainer(
         TrainingJob("generator", [tmp_path], [], model, 1, preset="paper")
     )
-    for step in range(250):
+    for _ in range(250):
         trainer.step(0)
-        trainer.update_average(step)
+        trainer.update_average()
     train(trainer, Run(model, 1e-4))
     inputs = tmp_path / "6.png", tmp_path / "6.mask.png"
     red, blue = (api.inpaint(*inputs, guide, model) for guide in 4 * np.eye(2))

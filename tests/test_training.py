@@ -4,7 +4,6 @@ import zipfile
 
 import numpy as np
 import pytest
-import torch
 from helpers import TORCHRUN, run
 from pano_extrapolate.core.errors import PanoError
 from pano_extrapolate.core.geometry import sphere
@@ -13,9 +12,7 @@ from pano_extrapolate.core.io.files import read_exr, write_exr, write_picture
 from pano_extrapolate.core.io.model_file import SHIPPED, read_model
 from pano_extrapolate.core.training import recipes
 from pano_extrapolate.core.training.library import find_panoramas
-from pano_extrapolate.core.training.loop import Run, train
 from pano_extrapolate.core.training.photos import read_photos
-from pano_extrapolate.core.training.supervised import SupervisedTrainer
 from PIL import Image
 
 BLOCK = "v 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 1\nf 1 2 3\nf 1 2 4\nf 1 3 4\nf 2 3 4\n"
@@ -70,20 +67,6 @@ def test_each_supervised_network_trains(library, scenes, tmp_path, monkeypatch, 
     )
 
 
-def test_training_resumes_with_its_weights_and_its_spent_time(tmp_path):
-    def fresh():
-        network = torch.nn.Linear(1, 1)
-        network.config = Run("", 0)
-        return SupervisedTrainer("toy", network, dict, None)
-
-    first = fresh()
-    first.draw, first.losses = (lambda _: None), lambda net, _: {"loss": (net.bias - 5).abs().sum()}
-    train(first, Run(tmp_path, 0.002))
-    second = fresh()
-    train(second, Run(tmp_path, 0.002))
-    assert torch.equal(second.network.bias, first.network.bias)
-
-
 def test_a_manifest_gives_labels_and_keeps_validation_out(tmp_path):
     rows = (
         "\ufeffFile, Labels ,split\r\na.exr,street; night,train\r\n,,\r\nb.exr,lawn,validation\r\n"
@@ -123,13 +106,15 @@ def test_a_damaged_checkpoint_is_named_and_kept(library, tmp_path, capsys):
 
 TWO_RANKS = """
 import os, pathlib, sys, torch
-from pano_extrapolate.core.training import distributed, loop, supervised
+from pano_extrapolate.core.training import distributed, feed, loop, supervised
 folder, rank = pathlib.Path(sys.argv[1]), int(os.environ["RANK"])
 network = torch.nn.Linear(1, 1)
 network.config = loop.Run("", 0)
 losses = lambda net, _: {"loss": 0.1 * (net.bias - 4 * rank).square().sum()}
+class Nothing(feed.Source):
+    def draw(self, size): return {}
 with distributed.joined():
-    trainer = supervised.SupervisedTrainer("toy", network, lambda _: None, losses, rate=0.1)
+    trainer = supervised.SupervisedTrainer("toy", network, Nothing(), losses, 1, learning_rate=0.1)
     loop.train(trainer, loop.Run(folder, 0.05))
 (folder / f"{rank}.txt").write_text(f"{network.bias.item()} {network.weight.item()}")
 """

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import torch
 
 from ..arrays import Array
 from ..depth.view import (
@@ -28,8 +27,9 @@ from ..inference.views import PATCH
 from ..io.files import read_exr
 from ..plate import read_plate
 from .features import channels_first
+from .feed import Source, Tensors
 from .photos import Photo, develop
-from .shards import Example, Tensors
+from .shards import Example
 
 FARTHEST = 120  # camera heights
 LARGEST_STRETCH = 0.3  # log units
@@ -126,11 +126,11 @@ def sphere_examples(
             yield _example(srgb, sphere_cues(rows), scene.target_along(coarse))
 
 
-class Views:
+class Views(Source):
     """Batches for the SegFormer: the views that fusion uses, and photos stretched to a square."""
 
     def __init__(self, scenes: list[Surroundings], photos: Iterable[Photo]) -> None:
-        self.random = random.Random()
+        super().__init__()
         self.scenes, self.photos = scenes, [self._squared(photo) for photo in photos]
         if not (self.scenes or self.photos):
             raise PanoError("there are no usable views to train on")
@@ -147,7 +147,7 @@ class Views:
         seen = None
         if scene.prior is not None and self.random.random() > NO_PRIOR_SHARE:
             seen = prior_along(scene.prior, fine)
-            errors = np.random.default_rng().normal(0, PRIOR_ERROR, (4, 4))
+            errors = self.rng.normal(0, PRIOR_ERROR, (4, 4))
             seen[..., 0] += cv2.resize(errors, seen.shape[:2]) * (seen[..., 2] < 0)
         srgb = develop(sphere.sample(scene.panorama, fine), self.random)
         return srgb, with_prior(cues, seen), scene.target_along(coarse)
@@ -165,10 +165,10 @@ class Views:
         cues = ray_cues(_as_calibrated(camera, self.random), (VIEW_SIZE, VIEW_SIZE))
         return develop(linear, self.random), with_prior(cues, None), target
 
-    def draw(self, size: int, device: torch.device) -> Tensors:
+    def draw(self, size: int) -> Tensors:
         """A scene counts for twelve views."""
         counts = 12 * len(self.scenes), len(self.photos)
         makers = self.random.choices((self._of_scene, self._of_photo), counts, k=size)
         columns = zip(*(make() for make in makers), strict=True)
-        tensors = (channels_first(list(column)).to(device) for column in columns)
+        tensors = (channels_first(list(column)) for column in columns)
         return dict(zip(("srgb", "cues", "target"), tensors, strict=True))

@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .shards import Tensors
+from .feed import Tensors
 from .supervised import weighted_mean
 
 SPACINGS = (1, 2, 4, 8, 16)

@@ -1,17 +1,21 @@
 """One run of `pano-extrapolate train`, as it was asked for."""
 
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
 from torch import nn
 
-from ..errors import UsageError
+from ..errors import PanoError, UsageError
 from ..inference.runtime import has_network
 from ..io.model_file import SHIPPED
 from ..networks.loading import NETWORKS, load_network
+from . import distributed
+from .checkpoint import checkpoint_path
 from .shards import Example, Shards, write_shards
 
 
@@ -43,6 +47,35 @@ class TrainingJob:
     @property
     def resumes(self) -> bool:
         return has_network(self.folder, self.name)
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Hold this network's files in the folder, unless they are another run's or no run's."""
+        with ExitStack() as held:
+            if distributed.is_leader():
+                try:
+                    self.folder.mkdir(parents=True, exist_ok=True)
+                    held.enter_context(FileLock(self.folder / f".{self.name}.lock", timeout=0))
+                except Timeout as error:
+                    raise PanoError(
+                        f"another run is training the {self.name} network in {self.folder}: "
+                        "wait for it, or choose another folder"
+                    ) from error
+                except OSError as error:
+                    cause = error.strerror
+                    raise PanoError(f"{self.folder} could not be written: {cause}") from error
+                self._refuse_foreign_model()
+            yield
+
+    def _refuse_foreign_model(self) -> None:
+        if checkpoint_path(self.folder, self.name).exists():
+            return
+        for suffix in (".safetensors", ".onnx"):
+            if (model := self.folder / f"{self.name}{suffix}").exists():
+                raise UsageError(
+                    f"{model} has no checkpoint to resume from, and training would replace it: "
+                    "choose another folder"
+                )
 
     def network(self, config: Any = None) -> nn.Module:
         """The run's own; or the shipped one; or, from scratch or given a `config`, a new one."""

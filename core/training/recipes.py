@@ -3,7 +3,6 @@
 import random
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
 from itertools import chain
 
 import torch
@@ -24,11 +23,13 @@ from .gan.presets import generator_trainer
 from .gan.scenes import prepare
 from .job import TrainingJob
 from .library import find_panoramas
-from .loop import Run, Trainer, train
+from .loop import Run, train
 from .photos import read_photos
 from .supervised import SupervisedTrainer
+from .trainer import Trainer
 
 BATCH_SIZE = 16
+AMBIENT_BATCH_SIZE = 24
 VIEWS_PER_PANORAMA = 80
 PRIORS_PER_SCENE = 5
 AMBIENT_EXAMPLES = 24  # for each panorama
@@ -44,16 +45,18 @@ def _ambient(job: TrainingJob) -> Trainer:
         network.centre, network.whitening = torch.tensor(centre), torch.tensor(whitening)
     plates = Plates(scenes, fit_guide_space([], centre, whitening))  # it has no use for labels
     examples = ambient.Examples(plates, min(AMBIENT_EXAMPLES * len(scenes), MOST_AMBIENT_EXAMPLES))
-    draw = partial(examples.draw, job.batch_size or 24)
-    return SupervisedTrainer(job.name, network, draw, ambient.ambient_losses, rate=4e-3)
+    batch_size = job.batch_size or AMBIENT_BATCH_SIZE
+    return SupervisedTrainer(
+        job.name, network, examples, ambient.ambient_losses, batch_size, learning_rate=4e-3
+    )
 
 
 def _survey(job: TrainingJob) -> Trainer:
     rng, entries = random.Random(0), find_panoramas(job.panoramas)
     real = survey.from_panoramas(entries, VIEWS_PER_PANORAMA * len(entries), rng)
     shards = job.shards(chain(real, survey.from_photos(read_photos(job.scenes), rng)))
-    draw = partial(shards.draw, job.batch_size or BATCH_SIZE)
-    return SupervisedTrainer(job.name, job.network(), draw, survey.survey_losses)
+    batch_size = job.batch_size or BATCH_SIZE
+    return SupervisedTrainer(job.name, job.network(), shards, survey.survey_losses, batch_size)
 
 
 def _surroundings(job: TrainingJob, teacher: Runtime) -> Iterator[Surroundings]:
@@ -69,8 +72,8 @@ def _plate_depth(job: TrainingJob) -> Trainer:
     rng = random.Random(0)
     spheres = sphere_examples(_surroundings(job, Runtime()), PRIORS_PER_SCENE, rng)
     shards = job.shards(chain(plate_examples(read_photos(job.scenes), rng), spheres))
-    draw = partial(shards.draw, job.batch_size or BATCH_SIZE)
-    return SupervisedTrainer(job.name, job.network(), draw, depth_losses)
+    batch_size = job.batch_size or BATCH_SIZE
+    return SupervisedTrainer(job.name, job.network(), shards, depth_losses, batch_size)
 
 
 def _view_depth(job: TrainingJob) -> Trainer:
@@ -79,8 +82,11 @@ def _view_depth(job: TrainingJob) -> Trainer:
         replace(scene, prior=sphere_prior(scene.panorama, teacher))
         for scene in tqdm(_surroundings(job, teacher), "Depth priors", disable=None)
     ]
-    draw = partial(Views(scenes, read_photos(job.scenes)).draw, job.batch_size or BATCH_SIZE)
-    return SupervisedTrainer(job.name, job.network(), draw, depth_losses, rate=2e-3)
+    views = Views(scenes, read_photos(job.scenes))
+    batch_size = job.batch_size or BATCH_SIZE
+    return SupervisedTrainer(
+        job.name, job.network(), views, depth_losses, batch_size, learning_rate=2e-3
+    )
 
 
 TRAINERS: dict[str, Callable[[TrainingJob], Trainer]] = {
@@ -95,7 +101,7 @@ TRAINERS: dict[str, Callable[[TrainingJob], Trainer]] = {
 def run_job(job: TrainingJob) -> None:
     if not job.panoramas and (job.name in ("generator", "ambient") or not job.scenes):
         raise UsageError(f"{job.name} needs a folder of panoramas or scenes to train on")
-    with distributed.joined():
+    with distributed.joined(), job.claimed():
         with distributed.leader_first():
             trainer = TRAINERS[job.name](job)
         (job.folder / f"{job.name}.onnx").unlink(missing_ok=True)  # it is about to be out of date

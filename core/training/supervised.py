@@ -6,14 +6,27 @@ import torch
 from torch import Tensor, nn
 
 from ..networks.loading import channels_last, mixed_precision
-from .loop import Trainer, descend
-from .shards import Tensors
+from .feed import Source, Tensors
+from .trainer import Trainer, descend
 
+Losses = Callable[[nn.Module, Tensors], Tensors]  # from a network and a batch; they are summed
+WEIGHT_DECAY = 0.05
+LARGEST_GRADIENT_NORM = 1.0
+# The learning rate's schedule. Shares are of the time budget.
+FIRST_LR_MULTIPLIER = 0.02
 WARM_UP_SHARE = 0.03
+COOL_DOWN_SHARE = 0.7
+
+
+def lr_multiplier(progress: float) -> float:
+    """It warms up, holds, and then falls to nothing as the budget runs out."""
+    warming = FIRST_LR_MULTIPLIER + progress / WARM_UP_SHARE
+    cooling = (1 - progress) / COOL_DOWN_SHARE
+    return min(warming, 1, cooling)
 
 
 class SupervisedTrainer(Trainer):
-    """AdamW, with a rate that warms up and then falls to nothing as the budget runs out."""
+    """AdamW, on the sum of some losses."""
 
     average_decay = 0.99
 
@@ -21,25 +34,30 @@ class SupervisedTrainer(Trainer):
         self,
         name: str,
         network: nn.Module,
-        draw: Callable[[torch.device], Tensors],
-        losses: Callable[[nn.Module, Tensors], Tensors],
-        rate: float = 1e-3,
+        source: Source,
+        losses: Losses,
+        batch_size: int,
+        learning_rate: float = 1e-3,
     ) -> None:
-        super().__init__(channels_last(network))
-        self.name, self.draw, self.losses, self.rate = name, draw, losses, rate
-        self.optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
+        super().__init__(channels_last(network), source, batch_size)
+        self.name = name
+        self.losses = losses
+        self.learning_rate = learning_rate
+        self.optimiser = torch.optim.AdamW(
+            network.parameters(), weight_decay=WEIGHT_DECAY, fused=True
+        )
         self.state["optimiser"] = self.optimiser
 
-    def step(self, progress: float) -> dict[str, Tensor]:
-        batch = self.draw(self.device)
+    def step(self, progress: float) -> Tensors:
+        batch = next(self.batches)
         with mixed_precision(self.device):
             losses = self.losses(self.network, batch)
         torch.stack([*losses.values()]).sum().backward()
-        nn.utils.clip_grad_norm_(self.network.parameters(), 1)
-        lr_multiplier = min(0.02 + progress / WARM_UP_SHARE, 1, 1.4 * (1 - progress))
-        descend(self.optimiser, self.rate * lr_multiplier)
+        nn.utils.clip_grad_norm_(self.network.parameters(), LARGEST_GRADIENT_NORM)
+        descend(self.optimiser, self.learning_rate * lr_multiplier(progress))
         return losses
 
 
 def weighted_mean(values: Tensor, weights: Tensor) -> Tensor:
+    """Zero if no value has any weight."""
     return (values * weights).sum() / (weights.expand_as(values).sum() + 1e-3)

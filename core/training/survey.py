@@ -30,10 +30,11 @@ from ..inference.views import (
 from ..io.files import read_exr
 from ..lighting.estimate import MAP_HEIGHT
 from ..lighting.key import split_key, total_light
+from .feed import Tensors
 from .gan.scenes import exposure
 from .library import Entry, readable
 from .photos import Photo, develop
-from .shards import Example, Tensors
+from .shards import Example
 from .supervised import weighted_mean
 
 TALLEST = 1024

@@ -1,7 +1,6 @@
 """Random training batches for the GAN."""
 
-import random
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -18,6 +17,7 @@ from ...geometry.camera import Camera
 from ...imaging.colour import LUMINANCE
 from ...inference.views import BACKBONE_PIXELS, random_frame
 from ..features import channels_first
+from ..feed import Source, Tensors
 from .scenes import HEADINGS, Scene, exposure
 
 CAMERAS = 200  # unfolding is slow, so a pool of them is reused and slowly renewed
@@ -40,27 +40,25 @@ class GanBatch(NamedTuple):
     is_own: Tensor  # (B, 1, 1, 1): whether the plate was cut from `real`
 
 
-class Source(ABC):
-    """Where batches come from."""
+class GanSource(Source):
+    """Draws the fields of a `GanBatch`, a row at a time."""
 
     guide_size: int
     wraps: bool  # whether a picture may be turned round its seam
 
-    def __init__(self) -> None:
-        self.reseed(0)
-
-    def reseed(self, seed: int | None) -> None:
-        self.random, self.rng = random.Random(seed), np.random.default_rng(seed)
-
     @abstractmethod
     def sample(self) -> Sample: ...
 
-    def draw(self, size: int, device: torch.device) -> GanBatch:
+    def draw(self, size: int) -> Tensors:
         hints, reals, keys, guides, *flags = zip(*(self.sample() for _ in range(size)), strict=True)
         tensors = [channels_first(list(hints)), channels_first(list(reals))]
         tensors += [torch.from_numpy(np.stack(vectors)).float() for vectors in (keys, guides)]
         tensors += [torch.tensor(flag).float().view(-1, 1, 1, 1) for flag in flags]
-        return GanBatch(*(tensor.to(device) for tensor in tensors))
+        return GanBatch(*tensors)._asdict()
+
+    def draw_now(self, size: int, device: torch.device) -> GanBatch:
+        """One batch, outside the feed."""
+        return GanBatch(**{name: x.to(device) for name, x in self.draw(size).items()})
 
 
 class Unfolding(NamedTuple):
@@ -75,7 +73,7 @@ class Unfolding(NamedTuple):
         return encode(np.minimum(unfolded, np.float32(1)))
 
 
-class Plates(Source):
+class Plates(GanSource):
     """Plates cut from panoramas. Some get another scene's guide, and that scene as their truth."""
 
     wraps = True

@@ -10,7 +10,7 @@ from ...errors import PanoError
 from ...gan.inpaint import masked_hint, stretched
 from ...plate import read_plate
 from ..library import PICTURE_SUFFIXES
-from .batches import Sample, Source
+from .batches import GanSource, Sample
 
 MASK_ENDING = ".mask.png"
 log = logging.getLogger(__name__)
@@ -30,7 +30,7 @@ def _read(mask: Path, height: int) -> tuple[Array, Array, Array]:
     return masked_hint(real, read_plate(mask)), real, guide
 
 
-class MaskedPictures(Source):
+class MaskedPictures(GanSource):
     """NAME.png or .jpg; NAME.mask.png, white where the picture is given; and NAME.npy."""
 
     wraps = False

@@ -11,8 +11,8 @@ from ...networks.generator import BASE_HEIGHT, BASE_WIDTH, Generator
 from ...networks.layers import Conv, Dense, leaky
 from ...networks.loading import mixed_precision
 from ...ops import activate, downsample
-from ..loop import descend
-from .batches import GanBatch, Source
+from ..trainer import descend
+from .batches import GanBatch, GanSource
 from .trainer import GanTrainer, as_recorded, known_pixels
 
 LEARNING_RATE = 0.002
@@ -58,7 +58,7 @@ class Discriminator(nn.Module):
 class PaperTrainer(GanTrainer):
     critics: Discriminator
 
-    def __init__(self, generator: Generator, source: Source, batch_size: int) -> None:
+    def __init__(self, generator: Generator, source: GanSource, batch_size: int) -> None:
         channels = (*generator.config.channels, *generator.config.detail_channels)
         super().__init__(generator, Discriminator(channels, source.guide_size), source, batch_size)
         self.steps = count()
@@ -67,7 +67,7 @@ class PaperTrainer(GanTrainer):
         """Under a foreign guide the plate is left out, or its join would give the picture away."""
         known = known_pixels(batch.hint) * batch.is_own
         shown = as_recorded(torch.lerp(picture, batch.hint[:, :3], known), batch.is_hdr)
-        turn = self.source.random.randrange(picture.shape[3]) * self.source.wraps
+        turn = self.random_turn(picture)
         return self.critics(torch.cat([shown, known], 1).roll(turn, 3), batch.guide)
 
     def _path_penalty(self, made: Tensor, style: Tensor) -> Tensor:
@@ -80,7 +80,8 @@ class PaperTrainer(GanTrainer):
 
     def step(self, progress: float) -> dict[str, Tensor]:
         """Each penalty is paid only now and then, and then for the steps that it missed."""
-        batch, step = self.source.draw(self.batch_size, self.device), next(self.steps)
+        batch = GanBatch(**next(self.batches))
+        step = next(self.steps)
         real, noise = batch.real.requires_grad_(), torch.randn_like(batch.hint[:, :1])
         with mixed_precision(self.device):
             canvas, style = self.generator.paint(

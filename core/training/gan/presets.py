@@ -16,7 +16,7 @@ from ...networks.resnet import ResNet
 from .. import distributed
 from ..job import TrainingJob
 from ..library import find_panoramas
-from .batches import FOREIGN_SHARE, Plates, Source
+from .batches import FOREIGN_SHARE, GanSource, Plates
 from .guides import Places, fit_guide_space, fit_whitening
 from .masked import MaskedPictures, find_masks
 from .paper import PaperTrainer
@@ -30,7 +30,7 @@ PAPER_CHANNELS = (512, 512, 512, 512, 256, 128, 64)
 @dataclass(frozen=True)
 class Preset:
     config: GeneratorConfig
-    trainer: Callable[[Generator, Source, int], GanTrainer]
+    trainer: Callable[[Generator, GanSource, int], GanTrainer]
     batch_size: int
     guide: str
 

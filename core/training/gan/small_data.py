@@ -11,8 +11,8 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from ...networks.generator import Canvas, Generator
 from ...networks.loading import mixed_precision
 from ..features import Describer
-from ..loop import descend
-from .batches import GanBatch, Source
+from ..trainer import descend
+from .batches import GanBatch, GanSource
 from .critic import Critic, Perception, augment
 from .losses import (
     Likeness,
@@ -62,13 +62,13 @@ def _as_shown(fake: Tensor, real: Tensor) -> list[Tensor]:
 
 
 class SmallDataTrainer(GanTrainer):
-    def __init__(self, generator: Generator, source: Source, batch_size: int) -> None:
+    def __init__(self, generator: Generator, source: GanSource, batch_size: int) -> None:
         critics = nn.ModuleList(Critic(source.guide_size) for _ in range(2))
         super().__init__(generator, critics, source, batch_size)
         self.perception, self.backbone = Perception(self.device), Describer().backbone
         self.likeness, self.meaning, self.arrangement = Likeness(), Likeness(), Likeness()
         self.plans = Plans(
-            self.generator.shrink(source.draw(16, self.device).real) for _ in range(8)
+            self.generator.shrink(source.draw_now(16, self.device).real) for _ in range(8)
         )
         height = generator.config.height // generator.config.zoom
         self.views = cycle(perspective_views(height) if source.wraps else flat_views(height))
@@ -98,7 +98,7 @@ class SmallDataTrainer(GanTrainer):
 
     def _overview(self, made: Tensor, truth: Tensor) -> tuple[Sight, dict[str, Tensor]]:
         """Each whole picture at the layout's size, and its losses."""
-        turn = self.source.random.randrange(made.shape[3]) * self.source.wraps
+        turn = self.random_turn(made)
         shown = _as_shown(made.roll(turn, 3), truth.roll(turn, 3))
         fake, real = (self.perception(x, deep=False) for x in shown)
         latitudes = torch.linspace(1, -1, made.shape[2], device=self.device)[:, None]
@@ -133,7 +133,8 @@ class SmallDataTrainer(GanTrainer):
         }
 
     def step(self, progress: float) -> dict[str, Tensor]:
-        batch, fake, real = self.source.draw(self.batch_size, self.device), [], []
+        batch = GanBatch(**next(self.batches))
+        fake, real = [], []
         with mixed_precision(self.device), nn.utils.parametrize.cached():
             sights, losses = self._generate(batch)
             for critic, sight in zip(self.critics.children(), sights, strict=True):

@@ -11,8 +11,8 @@ from ...gan.unfold import FLOOR, OFFSET, WHITE, decode
 from ...io.files import write_picture
 from ...networks.generator import Generator
 from ...networks.loading import mixed_precision
-from ..loop import Trainer
-from .batches import Source
+from ..trainer import Trainer
+from .batches import GanSource
 
 FULL_WHITE = math.log(1 + FLOOR) + OFFSET
 SHEET_SIDE = 4
@@ -42,11 +42,11 @@ class GanTrainer(Trainer):
     name = "generator"
 
     def __init__(
-        self, generator: Generator, critics: nn.Module, source: Source, batch_size: int
+        self, generator: Generator, critics: nn.Module, source: GanSource, batch_size: int
     ) -> None:
-        super().__init__(generator)
+        super().__init__(generator, source, batch_size)
         self.generator, self.critics = generator, critics.to(self.device)
-        self.source, self.batch_size = source, batch_size
+        self.source = source
         self.optimiser, self.critic_optimiser = (
             torch.optim.Adam(part.parameters(), betas=(0.0, 0.99), fused=True)
             for part in (generator, critics)
@@ -56,11 +56,14 @@ class GanTrainer(Trainer):
             "optimiser": self.optimiser,
             "critic_optimiser": self.critic_optimiser,
         }
-        self.preview = source.draw(SHEET_SIDE**2, self.device)
-        source.reseed(None)
+        self.preview = source.draw_now(SHEET_SIDE**2, self.device)
 
     def latents(self, count: int) -> Tensor:
         return torch.randn(count, self.generator.config.latent_size, device=self.device)
+
+    def random_turn(self, picture: Tensor) -> int:
+        """Columns to roll a picture by, so that a critic cannot tell where the plate is."""
+        return int(torch.randint(picture.shape[3], ())) if self.source.wraps else 0
 
     @torch.no_grad()
     def save(self, folder: Path) -> None:
