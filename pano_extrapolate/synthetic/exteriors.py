@@ -6,59 +6,113 @@ from collections.abc import Callable
 import numpy as np
 from mathutils import Matrix, noise
 
-from .stage import WORLD, Layout, Stage, frame
+from ..scene.camera import Point
+from . import props
+from .props import Species
+from .stage import STANDPOINTS, WORLD, Layout, Stage, frame
 
 TREES = "^Exterior/.*(tree|pine|acacia|beech|cypress|maple|poplar|blossom|willow|oak|birch)"
 SHRUBS = "^Exterior/.*(bush|hedge|bamboo|plant|rock)"
-STREET_FURNITURE = "^Characters/(male|female|boy|girl)|^Exterior/|bike|bicycle|scooter|lamppost"
 # label: the ground's textures, the most trees, and the highest hills in metres
 LANDSCAPES = {
     "lawn": ("Grass", 60, 12),
-    "forest": ("Ground Moss Grass", 260, 20),
+    "forest": ("Ground Moss Grass", 160, 20),
     "mountain": ("Rock Grass Ground Gravel", 30, 220),
     "snow field": ("Snow", 70, 90),
 }
 
 
+def _standpoints(stage: Stage, half_x: float, half_y: float) -> list[Point]:
+    places = [stage.spot(half_x, half_y).translation for _ in range(STANDPOINTS)]
+    return [(place.x, place.y, stage.random.triangular(0.9, 2.6, 1.5)) for place in places]
+
+
+def _ground(stage: Stage, textures: str) -> None:
+    stage.box(WORLD, (0, 0, -1), (3000, 3000, 1), stage.textured(textures, 2.5))
+
+
+def _markings(stage: Stage, half_width: float) -> None:
+    paint = stage.paint(0.05, 0.7)
+    if stage.chance(0.6):
+        for x in range(-60, 60, 6):
+            stage.box(WORLD, (x, 0, 0), (3, 0.15, 0.008), paint)
+    if stage.chance(0.3):
+        crossing = stage.uniform(-15, 15)
+        for y in np.arange(-half_width, half_width):
+            stage.box(WORLD, (crossing, y, 0), (3, 0.5, 0.008), paint)
+
+
+def _roadside(stage: Stage, at: Matrix, span: float, is_urban: bool, species: Species) -> None:
+    """A row of plots along x. The road is on their -y side."""
+    x = -span
+    while x < span:
+        width = stage.uniform(6, 18)
+        plot = at @ frame(x + width / 2, 0)
+        setback = 0 if is_urban else stage.uniform(1, 12)
+        if stage.chance(0.85 if is_urban else 0.55):
+            _house(stage, plot @ frame(0, setback), width, 6 if is_urban else 2)
+        else:
+            for _ in range(3):
+                species.tree(plot @ frame(0, 4) @ stage.spot(6, 3), stage.uniform(6, 16))
+        if not is_urban and stage.chance(0.7):
+            props.boundary(stage, plot, width, species)
+        if stage.chance(0.3):
+            species.tree(plot @ frame(0, -1), stage.uniform(5, 12))
+        if stage.chance(0.5):
+            props.clutter(stage, plot @ frame(0, -1) @ stage.spot(width / 2, 0.6))
+        if stage.chance(0.3):
+            stage.put(stage.pick("^Vehicles/", 3, 7), plot @ frame(0, -2.8, 0, math.pi / 2))
+        x += width
+
+
 def street(stage: Stage, label: str) -> Layout:
-    """Two rows of houses: close together for a street, far apart for a promenade."""
-    half = stage.uniform(2.5, 10) if label == "street" else stage.uniform(10, 28)
-    stage.sky()
-    stage.box(WORLD, (0, 0, -1), (3000, 3000, 1), stage.textured("Asphalt Paving", 2.5))
-    pavement, line = stage.textured("Paving Concrete Grass", 2), stage.paint(0.05, 0.8)
-    reach, trees = stage.uniform(25, 70), stage.pick(TREES, 2.5)
+    """A road along x, between town houses or gardens."""
+    half_width = stage.uniform(3.5, 9)
+    is_urban = stage.chance(0.35)
+    species = Species(stage)
+    _ground(stage, "Asphalt Asphalt Asphalt Concrete Paving")
+    _markings(stage, half_width - 2)
+    verge = stage.textured("Paving Concrete Grass Gravel Asphalt", 2)
+    for turn in (0, math.pi):
+        at = frame(0, 0, 0, turn) @ frame(0, half_width)
+        stage.box(at, (0, 40 - stage.uniform(0.5, 2), 0), (300, 80, 0.06), verge)
+        _roadside(stage, at, 55, is_urban, species)
+        for _ in range(8):
+            species.tree(at @ frame(80, 0) @ stage.spot(20, 30), stage.uniform(8, 18))
+    for _ in range(stage.random.randint(0, 6)):
+        props.patch(stage, stage.spot(25, half_width))
+        props.clutter(stage, stage.spot(25, half_width))
+    return Layout(label, False, _standpoints(stage, 20, half_width - 2))
+
+
+def square(stage: Stage, label: str) -> Layout:
+    """Open ground with people, cars and street furniture, and houses round it."""
+    half_width = stage.uniform(14, 30)
+    species = Species(stage)
+    _ground(stage, props.GROUNDS)
     for side in range(4):
-        span, away = (reach, half) if side % 2 == 0 else (half, reach)
-        at = frame(0, 0, 0, side * math.pi / 2) @ frame(0, away)
-        stage.box(at, (0, 0, 0), (2 * span, min(half, 5), 0.1), pavement)
-        x, setback = -span, stage.random.choice([0, 0, 1, 8])
-        while x < span:
-            width = stage.uniform(6, 18)
-            plot = at @ frame(x + width / 2, stage.uniform(0, setback))
-            if stage.chance(0.85):
-                _house(stage, plot, width)
-            else:
-                stage.put(trees, plot @ stage.spot(2, 1), stage.uniform(6, 14) / trees.size[2])
-            if half > 5 and stage.chance(0.35):
-                stage.put(trees, at @ frame(x, -2, 0, x), stage.uniform(4, 10) / trees.size[2])
-            if half > 4 and stage.chance(0.5):
-                parked = frame(x + 3, -min(half, 5) / 2 - 1, 0, math.pi / 2)
-                stage.put(stage.pick("^Vehicles/", 3, 7), at @ parked)
-            x += width
-    for x in range(-60, 60, 6) if stage.chance(0.4) else ():
-        stage.box(WORLD, (x, 0, 0), (3, 0.15, 0.003), line)
-    for _ in range(stage.random.randint(4, 28)):
-        stage.put(stage.pick(STREET_FURNITURE, 0.6, 4), stage.spot(22, half - 0.5))
-    places = [stage.spot(14, 0.75 * half).translation for _ in range(24)]
-    return Layout(label, False, [(p.x, p.y, stage.uniform(1.1, 2)) for p in places])
+        at = frame(0, 0, 0, side * math.pi / 2) @ frame(0, half_width)
+        if stage.chance(0.8):
+            _roadside(stage, at, half_width, stage.chance(0.7), species)
+    for _ in range(stage.random.randint(15, 60)):
+        props.clutter(stage, stage.spot(13, 13))
+    for _ in range(stage.random.randint(0, 6)):
+        stage.put(stage.pick("^Vehicles/", 2, 7), stage.spot(half_width, half_width))
+        props.patch(stage, stage.spot(12, 12))
+    for _ in range(stage.random.randint(0, 5)):
+        props.canopy(stage, stage.spot(12, 12))
+    for _ in range(stage.random.randint(0, 4)):
+        species.tree(stage.spot(14, 14), stage.uniform(5, 12))
+    return Layout(label, False, _standpoints(stage, 11, 11))
 
 
-def _house(stage: Stage, at: Matrix, width: float) -> None:
+def _house(stage: Stage, at: Matrix, width: float, most_floors: int) -> None:
     """A house whose front, on y = 0, faces -y."""
-    floors, storey = stage.random.choice([1, 2, 2, 3, 4, 6]), stage.uniform(2.8, 3.8)
-    bare = stage.chance(0.7)
+    floors = min(stage.random.choice([1, 1, 2, 2, 3, 4, 6]), most_floors)
+    storey = stage.uniform(2.8, 3.8)
+    bare = stage.chance(0.5)
     wall = (
-        stage.textured("Bricks Concrete Plaster WoodSiding", 2) if bare else stage.paint(0.5, 0.3)
+        stage.textured("Bricks Concrete Plaster WoodSiding", 2) if bare else stage.paint(0.5, 0.1)
     )
     trim, glass = stage.paint(0.3, 0.1), stage.window_glass()
     stage.box(at, (0, 5, 0), (width, 10, floors * storey), wall)
@@ -84,7 +138,6 @@ def _house(stage: Stage, at: Matrix, width: float) -> None:
 
 def landscape(stage: Stage, label: str) -> Layout:
     textures, most_trees, highest = LANDSCAPES[label]
-    stage.sky()
     elevation = _terrain(stage, textures, stage.uniform(0.1, 1) * highest)
 
     def somewhere(nearest: float, farthest: float) -> Matrix:
@@ -93,20 +146,23 @@ def landscape(stage: Stage, label: str) -> Layout:
         x, y = distance * math.sin(angle), distance * math.cos(angle)
         return frame(x, y, elevation(x, y) - 0.03, stage.uniform(0, math.tau))
 
-    species, clearing = [stage.pick(TREES, 2.5) for _ in range(3)], stage.uniform(4, 14)
+    clearing = stage.uniform(4, 14)
+    leafy, modelled = Species(stage), stage.pick(TREES, 2.5)
     for _ in range(int(most_trees * stage.uniform(0.2, 1))):
-        tree = stage.random.choice(species)
-        stage.put(tree, somewhere(clearing, 70), stage.uniform(4, 16) / tree.size[2])
+        at, height = somewhere(clearing, 70), stage.uniform(4, 16)
+        if stage.chance(0.8):
+            leafy.tree(at, height)
+        else:
+            stage.put(modelled, at, height / modelled.size[2])
     for pattern in (SHRUBS, SHRUBS, "^Exterior/rock|/rock$"):
         piece = stage.pick(pattern)
         for _ in range(stage.random.randint(0, 14)):
             stage.put(piece, somewhere(4, 35), stage.uniform(0.4, 3) / max(piece.size))
     for _ in range(stage.random.randint(0, 6)):
-        stage.put(stage.pick(STREET_FURNITURE, 0.6, 5), somewhere(3, 18))
+        props.clutter(stage, somewhere(3, 18))
     for _ in range(stage.random.choice([0, 0, 1, 3])):
-        _house(stage, somewhere(18, 45), stage.uniform(6, 14))
-    places = [stage.spot(3, 3).translation for _ in range(24)]
-    return Layout(label, False, [(p.x, p.y, stage.uniform(1.1, 2)) for p in places])
+        _house(stage, somewhere(18, 45), stage.uniform(6, 14), most_floors=3)
+    return Layout(label, False, _standpoints(stage, 5, 5))
 
 
 def _terrain(stage: Stage, textures: str, hills: float) -> Callable[[float, float], float]:

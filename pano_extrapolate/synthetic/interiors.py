@@ -4,9 +4,10 @@ import math
 
 from mathutils import Matrix
 
-from .stage import WORLD, Layout, Material, Stage, frame
+from .stage import STANDPOINTS, WORLD, Layout, Material, Stage, frame
 
 WALL = 0.2  # thickness in metres
+LAMP_SIZES = [(0.3, 0.3, 0.15), (0.6, 0.6, 0.03), (0.9, 0.9, 0.03), (0.12, 1.3, 0.06)]
 SMALL_THINGS = "^(Kitchen|Miscellaneous|Office|Living room|Lights)/"
 # label: the range of the width, of the length and of the height, and what stands there
 ROOMS = {
@@ -20,12 +21,12 @@ ROOMS = {
 def room(stage: Stage, label: str) -> Layout:
     *ranges, contents = ROOMS[label]
     width, length, height = (stage.uniform(*limits) for limits in ranges)
-    stage.sky(2 ** stage.uniform(1.5, 5))
+    stage.cloudy_sky(2 ** stage.uniform(0, 5))
     floor = stage.textured("WoodFloor WoodFloor Carpet Tiles Planks Marble Terrazzo Concrete")
     stage.box(WORLD, (0, 0, -0.1), (width + 1, length + 1, 0.1), floor)
     stage.box(WORLD, (0, 0, -0.3), (200, 200, 0.1), stage.textured("Grass Paving Asphalt", 3))
     _ceiling(stage, width, length, height)
-    plaster, trim = stage.paint(0.3, 0.55), stage.paint(0.5, 0.2)
+    plaster, trim = stage.paint(0.5, 0.35), stage.paint(0.5, 0.2)
     surfaces = []
     for side in range(4):
         span, reach = (width, length / 2) if side % 2 == 0 else (length, width / 2)
@@ -42,8 +43,8 @@ def room(stage: Stage, label: str) -> Layout:
     if stage.chance(0.5):
         rug = (width * stage.uniform(0.3, 0.6), length * stage.uniform(0.3, 0.6), 0.01)
         stage.box(WORLD, (0, 0, 0), rug, stage.textured("Carpet Fabric", 0.8))
-    places = [stage.spot(0.38 * width, 0.4 * length).translation for _ in range(24)]
-    standpoints = [(place.x, place.y, stage.uniform(1.0, 1.8)) for place in places]
+    places = [stage.spot(0.38 * width, 0.4 * length).translation for _ in range(STANDPOINTS)]
+    standpoints = [(place.x, place.y, stage.random.triangular(0.7, 1.9, 1.5)) for place in places]
     return Layout(label, True, standpoints, surfaces)
 
 
@@ -51,17 +52,16 @@ def _ceiling(stage: Stage, width: float, length: float, height: float) -> None:
     tiled = stage.chance(0.25)
     finish = stage.textured("OfficeCeiling Planks Concrete", 3) if tiled else stage.paint(0.1, 0.7)
     stage.box(WORLD, (0, 0, height), (width + 1, length + 1, 0.2), finish)
-    size = stage.random.choice([(0.3, 0.3, 0.15), (0.6, 0.6, 0.03), (0.12, 1.3, 0.06)])
-    glow, drop = (
-        stage.glow(2 ** stage.uniform(2, 5) / math.prod(size[:2]) / 3),
-        stage.uniform(0, 0.4),
-    )
-    columns, rows = max(1, round(width / 3.5)), max(1, round(length / 3.5))
+    size = stage.random.choice(LAMP_SIZES)
+    strength = 2 ** stage.uniform(2, 5) / math.prod(size[:2])
+    drop = stage.uniform(0, 0.4)
+    columns, rows = max(2, round(width / 3.5)), max(2, round(length / 3.5))
     for row in range(rows):
         y = length * ((row + 0.5) / rows - 0.5)
         for column in range(columns):
             x = width * ((column + 0.5) / columns - 0.5)
-            stage.box(WORLD, (x, y, height - size[2] - drop), size, glow)
+            at = frame(x, y, height - size[2] - drop) @ stage.spot(width / 6, 0.8)
+            stage.box(at, (0, 0, 0), size, stage.glow(strength))
         if height > 3.2:
             stage.box(WORLD, (0, y + 1, height - 0.3), (width, 0.25, 0.3), finish)
 

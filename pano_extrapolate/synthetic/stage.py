@@ -13,11 +13,13 @@ import bpy
 from mathutils import Matrix
 
 from ..scene.camera import Point
-from ..scene.nodes import Nodes, cleared
+from ..scene.nodes import Nodes, Socket, cleared
 from .furniture import Catalogue, Piece
+from .skies import Sky
 
 Material: TypeAlias = bpy.types.Material
 WORLD = Matrix.Identity(4)
+STANDPOINTS = 24  # offered by each scene
 
 
 def frame(x: float, y: float, z: float = 0, turn: float = 0) -> Matrix:
@@ -28,7 +30,7 @@ def frame(x: float, y: float, z: float = 0, turn: float = 0) -> Matrix:
 class Assets:
     furniture: Catalogue
     textures: Sequence[Path]  # named by kind, as ambientCG does: Bricks012.jpg
-    skies: Sequence[Path]
+    skies: Sequence[Sky]
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,7 @@ class Stage:
         self.assets, self.random = assets, random.Random(seed)
         self.uniform = self.random.uniform
         self._made: list[bpy.types.ID] = []
+        self._dimmers: list[tuple[Socket, float]] = []  # each light's strength, and its full value
         self._cube = self.mesh()
         shape = bmesh.new()
         bmesh.ops.create_cube(shape, size=1, matrix=Matrix.Translation((0, 0, 0.5)))
@@ -123,7 +126,7 @@ class Stage:
         material, shader = self._surface()
         warmth = self.random.triangular(0, 0.5, 0)
         shader.inputs["Emission Color"].default_value = (1, 1 - warmth / 2, 1 - warmth, 1)
-        shader.inputs["Emission Strength"].default_value = strength
+        self._dimmers.append((shader.inputs["Emission Strength"], strength))
         return material
 
     def textured(self, kinds: str, metres: float = 1.5) -> Material:
@@ -137,16 +140,33 @@ class Stage:
         tile = nodes("ShaderNodeTexImage", {0: scaled}, image=image, projection="BOX")
         stain = nodes("ShaderNodeTexNoise", {0: scaled, "Scale": 0.25, "Detail": 3})
         stained = nodes.mix("OVERLAY", self.uniform(0.2, 1), tile, stain)
-        nodes.feed(shader.inputs["Base Color"], stained)
+        # Dark asphalt and pale paving are both common, so albedo must say little of the light.
+        tone = 2 ** self.uniform(-1.3, 0.5)
+        toned = nodes.vector("MINIMUM", nodes.vector("MULTIPLY", stained, [tone] * 3), [0.85] * 3)
+        nodes.feed(shader.inputs["Base Color"], toned)
         return material
 
-    def sky(self, strength: float = 1) -> None:
-        image = bpy.data.images.load(
-            str(self.random.choice(self.assets.skies)), check_existing=True
-        )
+    def pick_sky(self, sunny: bool) -> Sky:
+        fitting = [sky for sky in self.assets.skies if bool(sky.sun) == sunny]
+        return self.random.choice(fitting or self.assets.skies)
+
+    def white_sky(self) -> None:
+        nodes = cleared(bpy.context.scene.world)
+        light = nodes("ShaderNodeBackground", {0: (1, 1, 1, 1)})
+        nodes.add("ShaderNodeOutputWorld", {0: light})
+
+    def cloudy_sky(self, strength: float) -> None:
+        image = bpy.data.images.load(str(self.pick_sky(sunny=False).path), check_existing=True)
         nodes = cleared(bpy.context.scene.world)
         rotation = (0, 0, self.uniform(0, math.tau))
         turned = nodes("ShaderNodeMapping", {0: nodes("ShaderNodeTexCoord"), "Rotation": rotation})
         radiance = nodes("ShaderNodeTexEnvironment", {0: turned}, image=image)
         light = nodes("ShaderNodeBackground", {0: radiance, 1: strength})
         nodes.add("ShaderNodeOutputWorld", {0: light})
+
+    def switch_lamps(self) -> None:
+        """Turn on a random few of the lamps: all, one, or some."""
+        count = len(self._dimmers)
+        lit = self.random.sample(range(count), min(count, self.random.choice([1, 1, 2, 3, count])))
+        for index, (socket, strength) in enumerate(self._dimmers):
+            socket.default_value = strength * self.uniform(0.3, 1) * (index in lit)
