@@ -1,33 +1,22 @@
-"""What a user can choose. It imports nothing heavy, so that interfaces can start quickly."""
+"""What a user can choose. It imports nothing heavy, so that interfaces can start quickly.
 
+A new option is one field here, in the group of the first stage that reads it. Its flag, its
+check, its place in the worker's requests and its part in the ledger's keys all follow from that.
+"""
+
+import math
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from .errors import UsageError
+from .option_spec import any_of, choice, number, number_or, numbers, path, specs, text, whole_number
 
 DEFAULT_CAMERA_HEIGHT = 1.6
 DEFAULT_SAMPLES = 16
 PROBE_SPACING = 2.6  # radii between the probes' centres
-RANGES = {
-    "hfov": (1, 170),
-    "pitch": (-90, 90),
-    "roll": (-180, 180),
-    "blend": (0, 1),
-    "seed": (0, 2**63 - 1),
-    "hdri_turn": (-360, 360),
-    "max_faces": (4, 10**9),
-    "width": (64, 8192),
-    "camera_height": (0.01, 1000),
-}
 MESH_FORMATS = ("ply", "glb", "obj")
-STAGE_OPTIONS = {
-    "calibrate": ("hfov", "pitch", "roll", "shift_x", "shift_y"),
-    "extrapolate": (
-        *("label", "to_label", "blend", "like", "seed"),
-        *("width", "model", "hdri", "hdri_turn"),
-    ),
-    "reconstruct": ("camera_height", "depth_model", "max_faces", "mesh_format"),
-}
+EXPORT_FILES = {"usd": ("scene.usdz",), "glb": ("scene.glb", "scene_panorama.exr")}
 # The networks that `train` takes, and for how many minutes unless it is told.
 TRAINING_MINUTES = {
     "generator": 60,
@@ -38,47 +27,130 @@ TRAINING_MINUTES = {
 }
 PRESET_NAMES = ("small-data", "paper", "paper-2k")
 
+PIXEL = (0, 1_000_000)  # a position in the upright plate, from its top left corner
+SHIFT = (-10, 10)  # picture widths
+TURN = (-360, 360)
+LIGHT = (0, 1_000_000)
+LENGTH = (0.001, 100_000)  # metres
+SHORTEST_MARK = 1.0  # pixels between two marks, below which they give no direction
+
 
 @dataclass(frozen=True)
-class Options:
+class CameraOptions:
+    hfov: float | None = number("DEGREES", "field of view across the upright plate", (1, 170))
+    pitch: float | None = number("DEGREES", "positive looks up", (-90, 90))
+    roll: float | None = number("DEGREES", "positive lowers the horizon on the right", (-180, 180))
+    # As in `Camera`. They share the flag --shift.
+    shift_x: float | None = number(None, "right", SHIFT)
+    shift_y: float | None = number(None, "up", SHIFT)
+
+
+@dataclass(frozen=True)
+class PanoramaOptions:
+    label: str | None = text("NAME", "steer the surroundings to a label; `labels` lists them")
+    to_label: str | None = text("NAME", "a second label to blend to")
+    blend: float | None = number("0..1", "how far (0.5 with --to-label, else 1)", (0, 1))
+    like: str | None = path("PHOTO", "steer the surroundings to a reference photo")
+    seed: int = whole_number("N", "pick a variation", (0, 2**63 - 1), default=0)
+    width: int = whole_number("PX", "up to 8192", (64, 8192), default=2048)
+    model: str | None = path("FOLDER", "a panorama model that `train` made")
+    hdri: str | None = path("FILE", "use your own 2:1 panorama, in place of an invented one")
+    hdri_turn: float = number("DEGREES", "turn it to the right", TURN, default=0.0)
+    sun: tuple[float, ...] | None = numbers(
+        "where the sun is, in degrees; 0 is ahead and 90 is right",
+        azimuth=TURN,
+        elevation=(-90, 90),
+    )
+    sun_marks: tuple[float, ...] | None = numbers(
+        "or find it from the pixels of an upright thing's foot and top, and its shadow's tip",
+        foot_x=PIXEL,
+        foot_y=PIXEL,
+        top_x=PIXEL,
+        top_y=PIXEL,
+        tip_x=PIXEL,
+        tip_y=PIXEL,
+    )
+    sunlit: str | None = path("MASK", "in the plate's frame: white where the sun reaches")
+    sun_strength: float | None = number("STRENGTH", "as of Blender's sun lamp", LIGHT)
+    sun_colour: tuple[float, ...] | None = numbers("linear Rec. 709", r=LIGHT, g=LIGHT, b=LIGHT)
+    sun_softness: float | None = number("DEGREES", "the diameter of its disc", (0, 180))
+
+
+@dataclass(frozen=True)
+class SetOptions:
+    camera_height: float | None = number(
+        "METRES", f"above the ground or the table ({DEFAULT_CAMERA_HEIGHT})", (0.01, 1000)
+    )
+    known_length: tuple[float, ...] | None = numbers(
+        "or take the scale from two pixels, and the real distance between what they show",
+        x1=PIXEL,
+        y1=PIXEL,
+        x2=PIXEL,
+        y2=PIXEL,
+        metres=LENGTH,
+    )
+    depth_model: str | None = path("NAME_OR_FOLDER", "from `train`, or any transformers one")
+    max_faces: int | None = whole_number(
+        "N", "simplify the mesh (needs the open3d extra)", (4, 10**9)
+    )
+    mesh_format: str = choice(MESH_FORMATS, "also write mesh.glb or mesh.obj", default="ply")
+
+
+@dataclass(frozen=True)
+class RenderOptions:
+    object: str = path("FILE", "what to show", words=("probes", "none"), default="probes")
+    at: tuple[float, ...] | None = numbers("the pixel that it stands on", x=PIXEL, y=PIXEL)
+    size: float | Literal["true"] | None = number_or(
+        "true", "METRES", "a model's longest side; true keeps it as it was modelled", LENGTH
+    )
+    samples: int = whole_number("N", "Cycles samples", (1, 2**24), default=DEFAULT_SAMPLES)
+    export: tuple[str, ...] = any_of(
+        tuple(EXPORT_FILES), "also write scene.usdz or scene.glb; may be repeated"
+    )
+
+
+@dataclass(frozen=True)
+class Options(RenderOptions, SetOptions, PanoramaOptions, CameraOptions):
     """The command line's options, by the same names. None leaves the choice to the engine."""
 
-    hfov: float | None = None
-    pitch: float | None = None
-    roll: float | None = None
-    shift_x: float | None = None  # as in `Camera`; not on the command line
-    shift_y: float | None = None
-    label: str | None = None
-    to_label: str | None = None
-    blend: float | None = None
-    like: str | None = None
-    seed: int = 0
-    width: int = 2048
-    model: str | None = None
-    camera_height: float | None = None
-    depth_model: str | None = None
-    hdri: str | None = None
-    hdri_turn: float = 0.0
-    max_faces: int | None = None
-    mesh_format: str = "ply"
-
     def __post_init__(self) -> None:
-        for name, (low, high) in RANGES.items():
-            value = getattr(self, name)
-            if value is not None and not low <= value <= high:
-                raise UsageError(f"{name.replace('_', ' ')} must be {low} to {high}, not {value}")
+        for name, spec in SPECS.items():
+            if (value := getattr(self, name)) is not None:
+                vars(self)[name] = spec.checked(name, value)
+        self._check_look()
+        self._check_marks()
+
+    def _check_look(self) -> None:
+        is_steered = self.label or self.to_label or self.like
         if self.width % 2:
             raise UsageError(f"width must be even, as a panorama is 2:1, not {self.width}")
         if self.label and self.like:
             raise UsageError("give a label or a reference photo to start from, not both")
-        if self.blend is not None and not (self.label or self.to_label or self.like):
+        if self.blend is not None and not is_steered:
             raise UsageError("blend needs a label or a reference photo to blend to")
-        if self.hdri and (self.label or self.to_label or self.like):
+        if self.hdri and is_steered:
             raise UsageError("your own HDRI cannot be steered by a label or a reference photo")
-        if self.mesh_format not in MESH_FORMATS:
-            raise UsageError(f"mesh format must be one of {', '.join(MESH_FORMATS)}")
+
+    def _check_marks(self) -> None:
+        if self.sun and self.sun_marks:
+            raise UsageError("give the sun's direction or marks to find it from, not both")
+        if self.camera_height and self.known_length:
+            raise UsageError("give the camera's height or a known length, not both")
+        if marks := self.sun_marks:
+            foot, top, tip = marks[0:2], marks[2:4], marks[4:6]
+            if min(math.dist(foot, top), math.dist(foot, tip)) < SHORTEST_MARK:
+                raise UsageError("sun marks: the top and the shadow's tip must be off the foot")
+        if (ends := self.known_length) and math.dist(ends[0:2], ends[2:4]) < SHORTEST_MARK:
+            raise UsageError("known length: its two ends must be different pixels")
 
     def files(self) -> dict[str, Path]:
         """The options that name a file or a folder."""
-        named = {name: getattr(self, name) for name in ("like", "model", "hdri", "depth_model")}
-        return {name: Path(value) for name, value in named.items() if value}
+        return {
+            name: Path(value)
+            for name, spec in SPECS.items()
+            if spec.is_path and (value := getattr(self, name)) and value not in spec.choices
+        }
+
+
+SPECS = specs(Options)
+RANGES = {name: spec.limits for name, spec in SPECS.items() if spec.limits}

@@ -1,7 +1,9 @@
-"""Plate, camera, panorama, depth, mesh. Each stage runs when it is first asked for."""
+"""Plate, camera, panorama, depth, mesh. Each step runs when it is first asked for."""
 
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 from .arrays import Array
 from .calibration.calibrate import Calibration, calibrate
@@ -19,50 +21,64 @@ from .inference.features import Survey, read_class_token, survey
 from .inference.runtime import Runtime
 from .lighting.estimate import KeyEstimate, estimate_key
 from .lighting.panorama import Panorama
-from .options import DEFAULT_CAMERA_HEIGHT, STAGE_OPTIONS, Options
+from .options import DEFAULT_CAMERA_HEIGHT, Options
 from .plate import Plate
+from .stages import CALIBRATE, EXTRAPOLATE, Stage
 
-CAMERA, LOOK = STAGE_OPTIONS["calibrate"], STAGE_OPTIONS["extrapolate"]
-# Each stage, and the options that it depends on.
-DEPENDENCIES = {
-    "class_token": (),
-    "survey": (),
-    "calibration": CAMERA,
-    "key_estimate": CAMERA,
-    "plate_view": (*CAMERA, "depth_model"),
-    "panorama": (*CAMERA, *LOOK),
-    "around": (*CAMERA, *LOOK, "depth_model"),
-}
+Result = TypeVar("Result")
+_OPTIONS_READ: dict[str, set[str]] = {}  # by each step
+
+
+def step(*reads: Stage | str) -> Callable[[Callable[..., Result]], cached_property[Result]]:
+    """A `cached_property` that `Shot.edited` keeps while the options that it reads are the same.
+
+    Name those that it reads through other steps too. A stage stands for all of its own.
+    """
+
+    def declare(method: Callable[..., Result]) -> cached_property[Result]:
+        groups = (each.options if isinstance(each, Stage) else [each] for each in reads)
+        _OPTIONS_READ[method.__name__] = set().union(*groups)
+        return cached_property(method)
+
+    return declare
 
 
 class Shot:
     """One plate under one set of options."""
 
     def __init__(self, plate: Plate, options: Options, runtime: Runtime) -> None:
-        self.plate, self.options, self.runtime = plate, options, runtime
+        self.plate = plate
+        self.options = options
+        self.runtime = runtime
+
+    def run(self, stage: Stage) -> None:
+        """Do a stage's work now, rather than when its result is first used."""
+        if stage.result:
+            getattr(self, stage.result)
 
     def edited(self, options: Options) -> "Shot":
-        """The same plate under other options, keeping the stages that they leave unchanged.
+        """The same plate under other options, keeping the steps that they leave unchanged.
 
         An option that names a file counts as changed, as the file may have.
         """
-        old, shot = vars(self.options), Shot(self.plate, options, self.runtime)
+        shot = Shot(self.plate, options, self.runtime)
+        old = vars(self.options)
         changed = {name for name, value in vars(options).items() if value != old[name]}
         changed |= options.files().keys()
-        for stage, needs in DEPENDENCIES.items():
-            if stage in vars(self) and changed.isdisjoint(needs):
-                vars(shot)[stage] = vars(self)[stage]
+        for name, reads in _OPTIONS_READ.items():
+            if name in vars(self) and changed.isdisjoint(reads):
+                vars(shot)[name] = vars(self)[name]
         return shot
 
-    @cached_property
+    @step()
     def class_token(self) -> Array:
         return read_class_token(self.plate, self.runtime)
 
-    @cached_property
+    @step()
     def survey(self) -> Survey:
         return survey(self.plate, self.runtime)
 
-    @cached_property
+    @step(CALIBRATE)
     def calibration(self) -> Calibration:
         return calibrate(self.plate, self.options, lambda: self.survey)
 
@@ -70,7 +86,7 @@ class Shot:
     def camera(self) -> Camera:
         return self.calibration.camera
 
-    @cached_property
+    @step(CALIBRATE, "sun", "sun_marks", "sunlit")
     def key_estimate(self) -> KeyEstimate:
         return estimate_key(self.plate, self.camera, self.survey)
 
@@ -85,7 +101,7 @@ class Shot:
         latent = draw_latent(self.look.model.latent_size, own, seed)
         return Conditioning(self.look.guide(own), latent, class_token, self.key_estimate, seed)
 
-    @cached_property
+    @step(CALIBRATE, EXTRAPOLATE)
     def panorama(self) -> Panorama:
         plate, options = self.plate, self.options
         if options.hdri:
@@ -105,11 +121,11 @@ class Shot:
     def depth_models(self) -> DepthModels:
         return DepthModels.named(self.options.depth_model, self.runtime)
 
-    @cached_property
+    @step(CALIBRATE, "depth_model")
     def plate_view(self) -> DepthView:
         return self.depth_models.of_plate(self.plate, self.camera)
 
-    @cached_property
+    @step(CALIBRATE, EXTRAPOLATE, "depth_model")
     def around(self) -> DepthSphere:
         return self.depth_models.of_sphere(self.panorama.dome)
 

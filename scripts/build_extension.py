@@ -21,7 +21,7 @@ SOURCES = ("__init__.py", "LICENSE", "pano_extrapolate", "core", "operators", "p
 # Blender brings NumPy. ONNX Runtime's other dependencies serve only its tools.
 WHEELS = (
     *("onnxruntime", "opencv-python-headless", "OpenEXR", "pi-heif"),
-    *("pillow", "safetensors", "scipy", "tqdm", "colorama"),
+    *("pillow", "safetensors", "scipy", "tqdm", "colorama", "filelock", "astral", "tzdata"),
 )
 PLATFORM_TAGS = {
     "linux-x64": [f"manylinux_2_{minor}_x86_64" for minor in (28, 27, 24, 17)],

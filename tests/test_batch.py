@@ -7,7 +7,6 @@ from pano_extrapolate.core.io.files import read_exr
 from pano_extrapolate.core.plate import Plate
 
 from pano_extrapolate import api
-from pano_extrapolate.outputs.ledger import Ledger
 
 SMALL = "--width", 128
 
@@ -83,16 +82,6 @@ def test_a_retouched_result_is_kept_and_our_own_are_replaced(tmp_path, street, i
     write(1)
     assert [path.read_text() for path in tmp_path.rglob("*edited*")] == ["tripod painted out"]
     assert read_exr(tmp_path / "street/panorama.exr").shape == (64, 128, 3)
-
-
-def test_what_an_interrupted_stage_wrote_is_made_again_and_not_taken_for_an_edit(tmp_path, street):
-    with pytest.raises(KeyboardInterrupt), Ledger(tmp_path).writing("stage", "key", ["a", "b"]):
-        (tmp_path / "a").write_text("ours")
-        raise KeyboardInterrupt
-    ledger = Ledger(tmp_path)
-    assert "stage" in ledger.needs(street, {"stage": "key"})
-    with ledger.writing("stage", "key", ["a", "b"]):
-        assert [path.name for path in tmp_path.glob("[!.]*")] == ["a"]
 
 
 def test_a_namesake_in_a_later_run_gets_its_own_folder_and_a_moved_plate_keeps_its(

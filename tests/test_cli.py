@@ -6,10 +6,11 @@ import pytest
 from helpers import codes, run
 from pano_extrapolate.core.io.files import read_exr
 from pano_extrapolate.core.plate import Plate, read_plate
+from pano_extrapolate.core.stages import stages_up_to
 from PIL import Image
 from PIL.ExifTags import IFD, Base
 
-from pano_extrapolate import api, blender
+from pano_extrapolate import blender
 
 
 @pytest.fixture(scope="module")
@@ -21,9 +22,9 @@ def composited(street, tmp_path_factory):
 
 def test_each_stage_writes_its_files_and_those_before(street, tmp_path):
     expected = set()
-    for stage in ("calibrate", "extrapolate", "reconstruct"):
-        assert run(stage, street, "-o", tmp_path) == 0
-        expected |= set(api.STAGE_FILES[stage])
+    for stage in stages_up_to("reconstruct"):
+        assert run(stage.name, street, "-o", tmp_path) == 0
+        expected |= set(stage.files)
         assert {path.name for path in tmp_path.glob("street/[!.]*")} == expected
     camera = json.loads((tmp_path / "street/camera.json").read_text())
     assert (camera["format_version"], camera["width"], camera["height"]) == (1, 288, 192)
@@ -116,7 +117,7 @@ def test_a_users_model_is_stood_on_the_ground(tmp_path, street, suffix):
         (["reconstruct", "--max-faces", "1"], "max faces must be"),
         (["reconstruct", "--camera-height", "0"], "camera height must be"),
         (["composite", "--object", "nowhere.obj"], "is no file"),
-        (["composite", "--samples", "0"], "whole number"),
+        (["composite", "--samples", "0"], "samples must be"),
     ],
 )
 def test_a_wrong_call_exits_2_and_writes_nothing(tmp_path, street, capsys, arguments, said):

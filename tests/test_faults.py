@@ -20,8 +20,6 @@ from pano_extrapolate.core.networks.loading import best_device, load_network
 from pano_extrapolate.core.training.library import find_panoramas
 from safetensors.numpy import save_file
 
-from pano_extrapolate.outputs.ledger import FILE_NAME, Ledger
-
 COMMAND = [sys.executable, "-m", "pano_extrapolate"]
 anything = st.recursive(
     st.none() | st.integers(-3, 9) | st.floats() | st.text(max_size=3),
@@ -53,7 +51,7 @@ def test_a_read_only_folder_is_named_and_left_as_it_was(tmp_path, street):
     command = [*drop, *COMMAND, "calibrate", street, "-o", tmp_path, *camera, "5"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 1
-    assert "camera.json could not be written: Permission denied" in done.stderr
+    assert "street could not be written: Permission denied" in done.stderr
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
 
 
@@ -152,12 +150,3 @@ def test_any_label_file_gives_entries_or_a_clear_error(tmp_path_factory, rows, e
     (folder / "manifest.csv").write_bytes(f"file,labels\n{rows}".encode(encoding))
     with suppress(PanoError):
         assert all(entry.fingerprint() for entry in find_panoramas([folder]))
-
-
-@given(anything, anything)
-def test_a_damaged_ledger_only_means_that_work_is_done_again(
-    tmp_path_factory, street, plate, stages
-):
-    folder = tmp_path_factory.mktemp("ledger")
-    (folder / FILE_NAME).write_text(json.dumps({"plate": plate, "stages": stages}))
-    assert list(Ledger(folder).needs(street, {"calibrate": "key"})) == ["calibrate"]

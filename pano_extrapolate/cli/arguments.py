@@ -1,24 +1,11 @@
 """The command line's grammar. It imports nothing heavy, so that help and mistakes are instant."""
 
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import Action, ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
+from typing import Any
 
-from ..core.options import (
-    DEFAULT_CAMERA_HEIGHT,
-    DEFAULT_SAMPLES,
-    MESH_FORMATS,
-    PRESET_NAMES,
-    TRAINING_MINUTES,
-    Options,
-)
-from ..scene.importers import MODEL_SUFFIXES
-
-STAGES = {
-    "calibrate": "find the camera: camera.json",
-    "extrapolate": "also invent the 360° HDR panorama: panorama.exr, panorama.jpg",
-    "reconstruct": "also build the set: distance.exr, plate_depth.exr, mesh.ply",
-    "composite": "also render objects into the photo: scene.blend, composite.png",
-}
+from ..core.options import PRESET_NAMES, SPECS, TRAINING_MINUTES, Options
+from ..core.stages import CALIBRATE, STAGES, Stage, stages_up_to
 
 
 def _positive(text: str) -> int:
@@ -27,62 +14,45 @@ def _positive(text: str) -> int:
     return int(text)
 
 
-def _subject(text: str) -> str:
-    if text not in ("probes", "none"):
-        if not Path(text).is_file():
-            raise ArgumentTypeError(f"expected probes, none or a file, and {text!r} is no file")
-        if Path(text).suffix.lower() not in MODEL_SUFFIXES:
-            raise ArgumentTypeError(f"expected a file of type {', '.join(MODEL_SUFFIXES)}")
-    return text
+class _Shift(Action):
+    """One flag for two options."""
+
+    def __call__(self, parser: ArgumentParser, args: Namespace, values: Any, _: Any = None) -> None:
+        args.shift_x, args.shift_y = values
 
 
 def _add_output(parser: ArgumentParser, help_text: str) -> None:
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR", help=help_text)
 
 
-def _add_model(parser: ArgumentParser) -> None:
-    parser.add_argument("--model", metavar="FOLDER", help="a panorama model that `train` made")
-
-
-def _calibrate(parser: ArgumentParser) -> None:
-    parser.add_argument("plates", nargs="+", type=Path, metavar="PLATE", help="a photo or a folder")
-    _add_output(parser, "results go to DIR/<plate's stem>/")
-    add = parser.add_argument_group("camera; a value that you give is held fixed").add_argument
-    add("--hfov", type=float, metavar="DEGREES", help="field of view across the upright plate")
-    add("--pitch", type=float, metavar="DEGREES", help="positive looks up")
-    add("--roll", type=float, metavar="DEGREES", help="positive lowers the horizon on the right")
-
-
-def _extrapolate(parser: ArgumentParser) -> None:
-    add = parser.add_argument_group("panorama").add_argument
-    add("--label", metavar="NAME", help="steer the surroundings to a label; `labels` lists them")
-    add("--to-label", metavar="NAME", help="a second label to blend to")
-    add("--blend", type=float, metavar="0..1", help="how far (0.5 with --to-label, else 1)")
-    add("--like", metavar="PHOTO", help="steer the surroundings to a reference photo")
-    add("--seed", type=int, default=Options.seed, metavar="N", help="pick a variation (0)")
-    add("--width", type=int, default=Options.width, metavar="PX", help="up to 8192 (2048)")
-    add("--hdri", metavar="FILE", help="use your own 2:1 panorama, in place of an invented one")
-    add("--hdri-turn", type=float, default=0.0, metavar="DEGREES", help="turn it to the right (0)")
-    _add_model(parser)
-
-
-def _reconstruct(parser: ArgumentParser) -> None:
-    add = parser.add_argument_group("depth").add_argument
-    height_help = f"above the ground or the table ({DEFAULT_CAMERA_HEIGHT})"
-    add("--camera-height", type=float, metavar="METRES", help=height_help)
-    add("--depth-model", metavar="NAME_OR_FOLDER", help="from `train`, or any transformers one")
-    add("--max-faces", type=int, metavar="N", help="simplify the mesh (needs the open3d extra)")
-    add(
-        "--mesh-format", choices=MESH_FORMATS, default="ply", help="also write mesh.glb or mesh.obj"
+def _add_option(parser: Any, name: str) -> None:
+    """The flag of a field of `Options`, which does the checking."""
+    spec = SPECS[name]
+    default = getattr(Options, name)
+    parser.add_argument(
+        f"--{name.replace('_', '-')}",
+        type=spec.parse,
+        nargs=len(spec.parts) or None,
+        action="append" if spec.repeats else "store",
+        default=[] if spec.repeats else default,
+        metavar=spec.metavar,
+        help=spec.help if default in (None, ()) else f"{spec.help} ({default})",
     )
 
 
-def _composite(parser: ArgumentParser) -> None:
-    add = parser.add_argument_group("render").add_argument
-    subjects = "probes|none|FILE"
-    add("--object", type=_subject, default="probes", metavar=subjects, help="what to show (probes)")
-    samples_help = f"Cycles samples ({DEFAULT_SAMPLES})"
-    add("--samples", type=_positive, default=DEFAULT_SAMPLES, metavar="N", help=samples_help)
+def _stage(parser: ArgumentParser, last: Stage) -> None:
+    parser.add_argument("plates", nargs="+", type=Path, metavar="PLATE", help="a photo or a folder")
+    _add_output(parser, "results go to DIR/<plate's stem>/")
+    for stage in stages_up_to(last.name):
+        group = parser.add_argument_group(stage.heading)
+        for name in stage.options:
+            if SPECS[name].metavar:
+                _add_option(group, name)
+        if stage is CALIBRATE:
+            shift_help = "the picture's centre from the lens's axis, right and up, in its widths"
+            group.add_argument(
+                "--shift", type=float, nargs=2, action=_Shift, metavar=("X", "Y"), help=shift_help
+            )
 
 
 def _train(parser: ArgumentParser) -> None:
@@ -107,7 +77,7 @@ def _evaluate(parser: ArgumentParser) -> None:
     _add_output(parser, "for index.html and its pictures")
     training_help = "what the model was trained on (the train rows of PANORAMAS' manifest.csv)"
     add("--training", type=Path, action="append", default=[], metavar="FOLDER", help=training_help)
-    _add_model(parser)
+    _add_option(parser, "model")
     add("--unguided", metavar="FOLDER", help="a model trained with `--guide none`, to compare with")
     add("--headings", type=_positive, default=2, metavar="N", help="plates from each panorama (2)")
 
@@ -131,12 +101,9 @@ def build_parser() -> ArgumentParser:
     def command(name: str, summary: str) -> ArgumentParser:
         return commands.add_parser(name, help=summary, description=summary)
 
-    groups = (_calibrate, _extrapolate, _reconstruct, _composite)
-    for count, (name, summary) in enumerate(STAGES.items(), 1):
-        stage = command(name, summary)
-        for add_options in groups[:count]:
-            add_options(stage)
-    _add_model(command("labels", "list the model's scene labels"))
+    for stage in STAGES:
+        _stage(command(stage.name, f"{stage.summary}: {', '.join(stage.files)}"), stage)
+    _add_option(command("labels", "list the model's scene labels"), "model")
     _train(command("train", "train or fine-tune a network"))
     _evaluate(command("evaluate", "measure a panorama model, into an HTML report"))
     _synthesise(command("synthesise", "render synthetic scenes with exact depth, to train on"))

@@ -1,109 +1,90 @@
 """Many plates in one run: each gets a folder of its own, and a bad one stops no other."""
 
-import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 
 from tqdm import tqdm
 
 from .. import api
-from ..api import STAGE_FILES
 from ..core.depth.estimate import DepthModels
 from ..core.errors import PanoError, UsageError
 from ..core.gan.hdri import own_hdri
 from ..core.gan.look import Look
 from ..core.io.mesh_file import require_open3d
-from ..core.options import MESH_FORMATS, Options
-from ..core.plate import SUFFIXES
-from ..outputs.ledger import Ledger, stage_keys
-
-OUTPUT_NAMES = {name for names in STAGE_FILES.values() for name in names}
-OUTPUT_NAMES |= {f"mesh.{suffix}" for suffix in MESH_FORMATS}
-
-
-def find_plates(arguments: Iterable[Path]) -> list[Path]:
-    """Files as given, and each folder's pictures, without hidden files or sidecars."""
-    plates: dict[Path, Path] = {}
-    for argument in arguments:
-        found = [argument]
-        if argument.is_dir():
-            visible = (path for path in sorted(argument.glob("[!.]*")) if path.is_file())
-            found = [path for path in visible if path.suffix.lower() in SUFFIXES]
-            if not found:
-                raise UsageError(f"{argument} holds no pictures")
-        for path in found:
-            plates.setdefault(path.resolve(), path)
-    return list(plates.values())
+from ..core.options import Options
+from ..core.plate import read_plate
+from ..core.stages import Stage, stages_up_to
+from ..outputs import keys
+from ..outputs.ledger import Ledger
+from ..outputs.writers import write_stages
+from ..scene.importers import MODEL_SUFFIXES
+from .plates import Folders
 
 
-def assign_folders(plates: list[Path], out: Path) -> dict[Path, Path]:
-    """`out/stem`. Another plate with that stem, in this run or a later one, gets `stem-2`."""
-
-    def key(name: str) -> str:
-        return unicodedata.normalize("NFC", name).casefold()
-
-    stems, folders = {key(plate.stem) for plate in plates}, {}
-    taken: set[str] = set()
-    for plate in plates:
-        name, number = plate.stem, 1
-        while (
-            key(name) in taken
-            or (number > 1 and key(name) in stems)
-            or not name.strip(".")
-            or Ledger(out / name).is_anothers(plate)
-        ):
-            number += 1
-            name = f"{plate.stem}-{number}"
-        taken.add(key(name))
-        folders[plate] = out / name
-    return folders
-
-
-def check_inputs_are_safe(inputs: Iterable[Path], folders: Iterable[Path]) -> None:
-    targets = {folder.resolve() for folder in folders}
-    for path in map(Path.resolve, inputs):
-        if path.parent in targets and path.name.casefold() in OUTPUT_NAMES:
-            raise UsageError(f"{path} is an input and would be overwritten: choose another folder")
+def _check_files(options: Options) -> None:
+    files = options.files()
+    if "hdri" in files:
+        own_hdri(files["hdri"])
+    if "sunlit" in files:
+        read_plate(files["sunlit"])
+    if model := files.get("object"):
+        if not model.is_file():
+            raise UsageError(f"the object is probes, none or a file, and {model} is no file")
+        if model.suffix.lower() not in MODEL_SUFFIXES:
+            raise UsageError(f"the object must be a file of type {', '.join(MODEL_SUFFIXES)}")
 
 
 class Batch:
     """Building it checks whatever the plates share, so that a wrong call fails before any work."""
 
-    def __init__(self, options: Options, last_stage: str, subject: str, samples: int) -> None:
-        self.options, self.subject, self.samples = options, subject, samples
-        stages, keys = api.stages_up_to(last_stage), stage_keys(options, subject, samples)
-        self.keys = {stage: keys[stage] for stage in stages}
+    def __init__(self, options: Options, last_stage: str, report: Callable[[str], None]) -> None:
+        self.options = options
+        self.stages = stages_up_to(last_stage)
+        self.report = report
         try:
+            _check_files(options)
             self.look = Look(options, api.runtime)
             self.depth_models = DepthModels.named(options.depth_model, api.runtime)
-            if options.hdri:
-                own_hdri(Path(options.hdri))
         except PanoError as error:
             raise UsageError(str(error)) from error
         if options.max_faces or options.mesh_format != "ply":
             require_open3d()
 
-    def _bring_up_to_date(self, plate: Path, folder: Path) -> str:
-        ledger = Ledger(folder)
-        if not (needed := ledger.needs(plate, self.keys)):
-            return "up to date"
-        shot = api.open_shot(plate, self.options)
-        shot.look, shot.depth_models = self.look, self.depth_models
-        ledger.retire(needed, [stage for stage in STAGE_FILES if stage not in self.keys])
-        api.write_stages(shot, ledger, needed, self.subject, self.samples)
-        return "done"
+    def _needed(self, ledger: Ledger, plate_digest: str) -> dict[Stage, str | None]:
+        """The stages whose files are not as they would be made now, with their keys."""
+        key = keys.stage_keys(self.options, plate_digest)
+        return {stage: key[stage] for stage in self.stages if not ledger.holds(stage, key[stage])}
 
-    def run(self, folders: dict[Path, Path], report: Callable[[str], None]) -> Counter[str]:
+    def _bring_up_to_date(self, plate: Path, folders: Folders) -> str:
+        identity = keys.identity(plate)
+        _, plate_digest = identity
+        if not self._needed(Ledger(folders.of[plate]), plate_digest):
+            return "up to date"
+        shot = api.open_shot(plate, self.options)  # before a bad plate is given a folder
+        shot.look = self.look
+        shot.depth_models = self.depth_models
+        while True:
+            with Ledger.locked(folders.of[plate]) as ledger:
+                if not ledger.is_anothers(identity):
+                    ledger.plate = identity
+                    if needed := self._needed(ledger, plate_digest):
+                        write_stages(shot, ledger, needed, self.stages[-1])
+                    return "done"
+            folders.assign(plate)  # another run has taken that one since this one began
+
+    def _say(self, plate: Path, message: str) -> None:
+        with tqdm.external_write_mode():
+            self.report(message if message.startswith(str(plate)) else f"{plate}: {message}")
+
+    def run(self, folders: Folders) -> Counter[str]:
         """How many plates were "done", were "up to date" and "failed"."""
         outcomes = Counter[str]()
-        for plate, folder in tqdm(folders.items(), unit="plate", disable=len(folders) == 1):
+        for plate in tqdm(list(folders.of), unit="plate", disable=len(folders.of) == 1):
             try:
-                outcomes[self._bring_up_to_date(plate, folder)] += 1
+                outcomes[self._bring_up_to_date(plate, folders)] += 1
             except Exception as error:  # whatever it is, the other plates are still done
                 outcomes["failed"] += 1
                 cause = str(error) if isinstance(error, PanoError) else repr(error)
-                cause = getattr(error, "strerror", None) or cause
-                with tqdm.external_write_mode():
-                    report(cause if cause.startswith(str(plate)) else f"{plate}: {cause}")
+                self._say(plate, getattr(error, "strerror", None) or cause)
         return outcomes

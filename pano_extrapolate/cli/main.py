@@ -4,13 +4,13 @@ import logging
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
-from dataclasses import fields
 from pathlib import Path
 
 from ..blender import quiet, require_bpy
 from ..core.errors import PanoError, UsageError
-from ..core.options import DEFAULT_SAMPLES, TRAINING_MINUTES, Options
-from .arguments import STAGES, build_parser
+from ..core.options import SPECS, TRAINING_MINUTES, Options
+from ..core.stages import COMPOSITE, STAGES
+from .arguments import build_parser
 
 
 def _report(message: str) -> None:
@@ -18,20 +18,19 @@ def _report(message: str) -> None:
 
 
 def _run_stage(args: Namespace) -> int:
-    given = vars(args)
-    options = Options(**{f.name: given[f.name] for f in fields(Options) if f.name in given})
-    subject, samples = given.get("object", "none"), given.get("samples", DEFAULT_SAMPLES)
-    if args.command == "composite":
+    options = Options(**{name: value for name, value in vars(args).items() if name in SPECS})
+    if args.command == COMPOSITE.name:
         require_bpy()
-    from . import batch
+    from .batch import Batch
+    from .plates import Folders, find_plates
 
-    folders = batch.assign_folders(batch.find_plates(args.plates), args.output)
-    inputs = [*folders, *options.files().values(), Path(subject)]
-    batch.check_inputs_are_safe(inputs, folders.values())
-    outcomes = batch.Batch(options, args.command, subject, samples).run(folders, _report)
+    plates = find_plates(args.plates, args.output, _report)
+    folders = Folders(plates, args.output)
+    folders.check_spares([*plates, *options.files().values()])
+    outcomes = Batch(options, args.command, _report).run(folders)
     done, kept, failed = (outcomes[name] for name in ("done", "up to date", "failed"))
-    if len(folders) > 1 or not failed:
-        where = args.output if len(folders) > 1 else next(iter(folders.values()))
+    if len(plates) > 1 or not failed:
+        where = args.output if len(plates) > 1 else folders.of[plates[0]]
         already = f" ({kept} already)" if kept else ""
         _report(f"{done + kept} done{already}, {failed} failed; results are in {where}")
     return 1 if failed else 0
@@ -85,7 +84,7 @@ def _export(args: Namespace) -> int:
 
 
 COMMANDS = {
-    **dict.fromkeys(STAGES, _run_stage),
+    **{stage.name: _run_stage for stage in STAGES},
     "labels": _labels,
     "train": _train,
     "evaluate": _evaluate,

@@ -1,124 +1,138 @@
-"""What a plate's folder holds, and what from: so a batch resumes, and nothing is stale or lost."""
+"""What a plate's folder holds, and what from: so a batch resumes, and nothing is stale or lost.
 
-import hashlib
-import json
+A file is replaced only if we wrote it, from the same picture, with the same release. Anything
+else in its place is kept: as `NAME-edited` if it is someone's work, in `outdated/` if it is ours.
+"""
+
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from functools import cache
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+
+from filelock import FileLock
 
 from ..core.errors import PanoError
-from ..core.io.files import digest, stamp, unused_path, write_json
-from ..core.options import STAGE_OPTIONS, Options
+from ..core.io.files import digest, unused_path
+from ..core.stages import STAGES, Stage
+from . import ledger_file
+from .ledger_file import Entry
 
-FILE_NAME = ".ledger.json"
 OUTDATED = "outdated"
-
-
-def _hashed(value: object) -> str:
-    return hashlib.sha256(repr(value).encode()).hexdigest()[:32]
-
-
-def _stamps(path: Path) -> list[tuple[int, int] | None]:
-    """Of a file, or of the files in a folder."""
-    return [stamp(each) for each in (path, *sorted(path.glob("*")))]
-
-
-@cache
-def _release() -> str:
-    """It changes with our code and our weights."""
-    from .. import core
-
-    folders = {Path(__file__).parents[1], Path(core.__file__).parent}
-    paths = (path for folder in folders for path in folder.rglob("*"))
-    return _hashed(
-        [stamp(path) for path in sorted(paths) if path.suffix in (".py", ".safetensors")]
-    )
-
-
-def stage_keys(options: Options, subject: str, samples: int) -> dict[str, str]:
-    """For each stage, a name for all that its files depend on, but for the plate."""
-    keys, key = {}, _release()
-    files = {name: _stamps(path) for name, path in options.files().items()}
-    for stage, names in STAGE_OPTIONS.items():
-        keys[stage] = key = _hashed((key, [(getattr(options, n), files.get(n)) for n in names]))
-    return keys | {"composite": _hashed((key, subject, stamp(Path(subject)), samples))}
-
-
-def _identity(plate: Path) -> list[str]:
-    """Hashes of its place and of its content, so that a ledger gives no path away."""
-    return [_hashed(plate.resolve()), digest(plate)]
-
-
-def _edited(path: Path) -> Path:
-    return unused_path(path.with_stem(f"{path.stem}-edited"))
+LOCK = ".ledger.lock"
+DRAFTS = ".ledger.drafts"
+NO_ENTRY = Entry(key=None, origin=None, files={})
 
 
 class Ledger:
-    """For each stage, its key, and the size and time of each of its files."""
+    """Anyone may read one. To write, get it from `Ledger.locked`."""
 
     def __init__(self, folder: Path) -> None:
-        self.folder, self.plate, self.stages = folder, list[str](), dict[str, Any]()
-        with suppress(OSError, ValueError, KeyError, TypeError):  # then all is made again
-            saved = json.loads((folder / FILE_NAME).read_text(encoding="utf-8"))
-            self.stages = {name: (key, dict(files)) for name, key, files in saved["stages"]}
-            self.plate = [*map(str, saved["plate"])]
+        self.folder = folder
+        self.plate, self.entries = ledger_file.read(folder)
 
-    def is_anothers(self, plate: Path) -> bool:
-        """A plate that was moved, or else retouched, is still the same plate."""
-        return bool(self.plate) and plate.is_file() and not {*_identity(plate)} & {*self.plate}
+    @classmethod
+    @contextmanager
+    def locked(cls, folder: Path) -> Iterator["Ledger"]:
+        """Wait until no other run is writing to the folder, and keep the others out."""
+        with ExitStack() as held:
+            with _naming(folder):
+                folder.mkdir(parents=True, exist_ok=True)
+                held.enter_context(FileLock(folder / LOCK))
+            yield cls(folder)
 
-    def needs(self, plate: Path, keys: dict[str, str]) -> dict[str, str]:
-        """Those stages whose files are not as they would be made now, with this plate's keys."""
-        self.plate = _identity(plate)
-        wanted = {stage: _hashed((key, self.plate[1])) for stage, key in keys.items()}
-        return {stage: key for stage, key in wanted.items() if not self._holds(stage, key)}
+    def is_anothers(self, identity: list[str]) -> bool:
+        """A plate keeps its folder if either its place or its content is still the same."""
+        return bool(self.plate) and set(identity).isdisjoint(self.plate)
 
-    def _holds(self, stage: str, key: str) -> bool:
-        made_with, files = self.stages.get(stage, (None, {}))
-        return made_with == key and all(self._is_ours(*file) for file in files.items())
-
-    def _is_ours(self, name: str, recorded: object) -> bool:
-        """Whether the file is there, as we wrote it."""
-        now = stamp(self.folder / name)
-        return now is not None and list(now) == recorded
+    def holds(self, stage: Stage, key: str) -> bool:
+        """Whether the stage's files are there, as they would be made now."""
+        entry = self.entries.get(stage.name, NO_ENTRY)
+        return entry.key == key and all(self._is_ours(name, entry) for name in entry.files)
 
     @contextmanager
-    def writing(self, stage: str, key: str | None, names: list[str]) -> Iterator[None]:
-        """Make way for a stage's files, keeping any that is not our own work; then record them."""
-        _, earlier = self.stages.get(stage, (None, {}))
-        self._set_aside({name: was for name, was in earlier.items() if name not in names})
-        for name in names:
-            if (path := self.folder / name).is_file() and not self._is_ours(
-                name, earlier.get(name)
-            ):
-                path.rename(_edited(path))
+    def writing(self, stage: Stage, key: str | None, origin: str) -> Iterator[Path]:
+        """Yield an empty folder. Once it is filled, its files become the stage's, and not before.
+
+        A `key` of None says that the options are not known, so that no later run trusts it.
+        """
+        drafts = self.folder / DRAFTS
+        shutil.rmtree(drafts, ignore_errors=True)  # left by a run that was killed
+        with _naming(self.folder):
+            drafts.mkdir()
         try:
-            yield
-        except BaseException:
-            with suppress(PanoError):
-                self._note(stage, None, names)
+            yield drafts
+            with _naming(self.folder):
+                self._take_in(drafts, stage, key, origin)
+        except PanoError as error:
+            error.args = (str(error).replace(str(drafts), str(self.folder)),)
             raise
-        self._note(stage, key, names)
+        finally:
+            shutil.rmtree(drafts, ignore_errors=True)
 
-    def _note(self, stage: str, key: str | None, names: list[str]) -> None:
-        stamps = {name: list(now) for name in names if (now := stamp(self.folder / name))}
-        self.stages[stage] = key, stamps
-        stages = [(name, *entry) for name, entry in self.stages.items() if entry[1]]
-        if stages:
-            write_json(self.folder / FILE_NAME, {"plate": self.plate, "stages": stages})
+    def _take_in(self, drafts: Path, stage: Stage, key: str | None, origin: str) -> None:
+        paths = sorted(path for path in drafts.rglob("*") if path.is_file())
+        new = Entry(key, origin, {p.relative_to(drafts).as_posix(): digest(p) for p in paths})
+        old = self.entries.get(stage.name, NO_ENTRY)
+        for name in old.files.keys() - new.files.keys():
+            self._set_aside(name, old)
+        for name in new.files:
+            self._make_way(name, old, new)
+            (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (drafts / name).replace(self.folder / name)
+        self.entries[stage.name] = new
+        self._save()
 
-    def retire(self, needed: dict[str, str], later_stages: list[str]) -> None:
-        """Set later stages aside if they rest on one that is about to change."""
-        if any(self.stages.get(stage, (key,))[0] != key for stage, key in needed.items()):
-            for stage in later_stages:
-                self._set_aside(self.stages.pop(stage, (None, {}))[1])
+    def _make_way(self, name: str, old: Entry, new: Entry) -> None:
+        path = self.folder / name
+        if self._is_ours(name, old):
+            if old.origin != new.origin:
+                self._set_aside(name, old)
+        elif path.is_file() and not self._is_ours(name, new):
+            path.rename(unused_path(_edited(path)))
 
-    def _set_aside(self, files: dict[str, list[int]]) -> None:
-        """Our own older files there are replaced, but never one that someone has saved over."""
-        for name, was in files.items():
-            if (path := self.folder / Path(name).name).is_file():
-                target = self.folder / OUTDATED / path.name
-                target.parent.mkdir(exist_ok=True)
-                path.replace(target if self._is_ours(path.name, was) else _edited(target))
+    def retire(self, last: Stage, remade: dict[Stage, str | None], origin: str) -> None:
+        """Set aside the stages after a run's last, if they will not fit those that it remakes."""
+        changes = any(
+            key is not None and self.entries[stage.name].key != key
+            for stage, key in remade.items()
+            if stage.name in self.entries
+        )
+        for stage in STAGES[STAGES.index(last) + 1 :]:
+            entry = self.entries.get(stage.name)
+            if entry and (changes or entry.origin != origin):
+                with _naming(self.folder):
+                    for name in entry.files:
+                        self._set_aside(name, entry)
+                del self.entries[stage.name]
+
+    def _is_ours(self, name: str, entry: Entry) -> bool:
+        """Whether the file is there, as the entry has it."""
+        path = self.folder / name
+        return path.is_file() and digest(path) == entry.files.get(name)
+
+    def _set_aside(self, name: str, entry: Entry) -> None:
+        """Move a file to `outdated/`, where nothing is ever replaced by something else."""
+        path = self.folder / name
+        if not path.is_file():
+            return
+        target = self.folder / OUTDATED / name
+        if not self._is_ours(name, entry):
+            target = _edited(target)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        is_there_already = target.is_file() and digest(target) == digest(path)
+        path.replace(target if is_there_already else unused_path(target))
+
+    def _save(self) -> None:
+        ledger_file.write(self.folder, self.plate, self.entries)
+
+
+def _edited(path: Path) -> Path:
+    return path.with_stem(f"{path.stem}-edited")
+
+
+@contextmanager
+def _naming(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise PanoError(f"{folder} could not be written: {error.strerror or error}") from error

@@ -1,8 +1,8 @@
 """What Blender asks of the worker process."""
 
 import json
-from dataclasses import asdict, dataclass
-from typing import Literal
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Literal
 
 from ..core.options import Options
 
@@ -17,6 +17,14 @@ class Request:
     options: Options
     rig_plate_id: str = ""  # of the plate that the rig holds, which need not be sent again
     blends: tuple[float, ...] = ()  # to make panoramas for, as the steps of an animation
+    # Options read from the rig's lamp. They hold only for the rig's own plate.
+    lamp_edits: dict[str, Any] = field(default_factory=dict)
+
+    def options_for(self, plate_id: str) -> Options:
+        if plate_id != self.rig_plate_id:
+            return self.options
+        overruled = {"sun_marks": None} if "sun" in self.lamp_edits else {}
+        return replace(self.options, **overruled | self.lamp_edits)
 
     def to_line(self) -> bytes:
         return json.dumps(asdict(self)).encode() + b"\n"

@@ -16,23 +16,21 @@ from ..core.environment.assembly import blend_steps, write_environment, write_pr
 from ..core.errors import PanoError
 from ..core.inference.runtime import load_torch
 from ..core.io.files import digest
-from ..core.options import Options
+from ..core.stages import RECONSTRUCT, stages_up_to
 from .request import Request
 
-STAGES = {
-    "calibration": "Finding the camera",
-    "panorama": "Inventing the surroundings",
-    "mesh": "Building the set",
-}
+STAGES = stages_up_to(RECONSTRUCT.name)  # Blender itself does the last
 
 
 class Server:
     def __init__(self) -> None:
         self.last: tuple[str, api.Shot] | None = None
 
-    def _open(self, plate: Path, options: Options) -> tuple[str, api.Shot]:
+    def _open(self, request: Request) -> tuple[str, api.Shot]:
         """The plate's identity; and the last shot, edited, if the picture is still the same."""
+        plate = Path(request.plate)
         plate_id = digest(plate)
+        options = request.options_for(plate_id)
         if self.last and self.last[0] == plate_id:
             self.last = plate_id, self.last[1].edited(options)
         else:
@@ -41,15 +39,16 @@ class Server:
 
     def _work(self, request: Request) -> Iterator[str]:
         """Yields what it is about to do."""
-        plate_id, shot = self._open(Path(request.plate), request.options)
-        folder, steps = Path(request.folder), {}
+        plate_id, shot = self._open(request)
+        folder = Path(request.folder)
         if request.task == "preview":
             assert shot.conditioning  # the stages that it needs then serve the next preview too
             write_preview(shot, folder)
             return
-        for stage, activity in STAGES.items():
-            yield activity
-            getattr(shot, stage)
+        for stage in STAGES:
+            yield stage.activity
+            shot.run(stage)
+        steps = {}
         for blend, step in zip(request.blends, blend_steps(shot, request.blends), strict=True):
             steps[blend] = step
             yield "Baking the blend"
@@ -70,7 +69,8 @@ class Server:
 
 
 def main() -> None:
-    replies, server = os.fdopen(os.dup(1), "w"), Server()
+    replies = os.fdopen(os.dup(1), "w")
+    server = Server()
     os.dup2(2, 1)  # whatever a library prints must not be taken for a reply
     if "--torch" in sys.argv:
         api.runtime.loader = load_torch

@@ -1,0 +1,53 @@
+"""Short names for what a stage's files were made from. They give no path away."""
+
+import hashlib
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from .. import core
+from ..core.io.files import digest, stamp
+from ..core.options import Options
+from ..core.plate import Plate
+from ..core.stages import STAGES, Stage
+
+
+def hashed(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:32]
+
+
+@cache
+def release() -> str:
+    """It changes with our code and our weights, and not with where or when they were installed."""
+    folders = {Path(__file__).parents[1], Path(core.__file__).parent}
+    paths = (path for folder in folders for path in folder.rglob("*"))
+    digests = {digest(path) for path in paths if path.suffix in (".py", ".safetensors")}
+    return hashed(sorted(digests))
+
+
+def identity(plate: Path) -> list[str]:
+    """Of a plate's place, and of its file's content."""
+    return [hashed(plate.resolve()), digest(plate)]
+
+
+def origin(plate: Plate) -> str:
+    """Of the picture and the release: what no choice of options could bring back."""
+    pixels = hashlib.sha256(np.ascontiguousarray(plate.pixels).data)
+    return hashed((release(), pixels.hexdigest()))
+
+
+def _stamps(path: Path) -> list[tuple[int, int] | None]:
+    """Of a file, or of the files in a folder."""
+    return [stamp(each) for each in (path, *sorted(path.glob("*")))]
+
+
+def stage_keys(options: Options, plate_digest: str) -> dict[Stage, str]:
+    """For each stage, a name for all that its files depend on."""
+    stamps = {name: _stamps(path) for name, path in options.files().items()}
+    keys = {}
+    key = hashed((release(), plate_digest))
+    for stage in STAGES:
+        key = hashed((key, [(getattr(options, name), stamps.get(name)) for name in stage.options]))
+        keys[stage] = key
+    return keys
