@@ -69,8 +69,26 @@ def test_the_operators_are_registered_correctly():
         assert set(torch.library.opcheck(operator.default, arguments).values()) == {"SUCCESS"}
 
 
-def test_kernels_are_the_default_on_cuda_alone():
-    assert [ops.backend(kind) for kind in ("cuda", "cpu", "mps")] == [fused, plain, plain]
+def test_kernels_are_the_default_on_cuda_alone(monkeypatch):
+    assert ops.working_kernels(torch.device(DEVICE)) is fused
+    monkeypatch.setattr(ops, "working_kernels", lambda _: fused)
+    chosen = [ops.backend.__wrapped__(torch.device(kind)) for kind in ("cuda", "cpu", "mps")]
+    assert chosen == [fused, plain, plain]
+
+
+@pytest.mark.parametrize(
+    "failure",
+    [RuntimeError("Failed to find C compiler"), subprocess.CalledProcessError(1, "gcc Python.h")],
+)
+def test_the_plain_operations_stand_in_when_triton_cannot_compile(monkeypatch, caplog, failure):
+    def launch(*_):
+        raise failure
+
+    monkeypatch.setattr(fused, "_launch", launch)
+    monkeypatch.setattr(ops, "backend", ops.working_kernels)
+    row = torch.arange(3.0, device=DEVICE).view(1, 1, 1, 3)
+    assert ops.wrap(row).flatten().tolist() == [2, 0, 1, 2, 0]
+    assert str(failure) in caplog.text
 
 
 def test_the_generator_paints_and_learns_the_same_through_the_kernels(monkeypatch):
