@@ -20,6 +20,8 @@ class Calibration:
     camera: Camera
     sources: dict[str, str]  # "user", "fspy", "exif" or "estimated"
     errors: dict[str, float]  # one standard deviation of each estimated value, in degrees
+    doubts: tuple[str, ...] = ()  # for the user: what may be wrong, and what to do about it
+    wall_azimuth_deg: float | None = None  # of the walls or the street: -45 to 45, right of ahead
 
     @property
     def unsure(self) -> list[str]:
@@ -28,7 +30,8 @@ class Calibration:
     def to_json(self) -> dict[str, Any]:
         camera = {name: value for name, value in asdict(self.camera).items() if name != "yaw_deg"}
         origins = {"sources": self.sources, "uncertainty_deg": self.errors, "unsure": self.unsure}
-        return {"format_version": FORMAT_VERSION, **camera, **origins}
+        findings = {"doubts": list(self.doubts), "wall_azimuth_deg": self.wall_azimuth_deg}
+        return {"format_version": FORMAT_VERSION, **camera, **origins, **findings}
 
 
 def calibrate(plate: Plate, options: Options, survey: Callable[[], Survey]) -> Calibration:
