@@ -18,6 +18,7 @@ from .backbone import Backbone
 from .depth import PlateDepth, PlateDepthConfig, ViewDepth, ViewDepthConfig
 from .generator import Generator, GeneratorConfig
 from .layers import freeze
+from .light import LightConfig, LightNetwork
 from .resnet import ResNet, ResNetConfig
 from .survey import SurveyConfig, SurveyNetwork
 
@@ -25,6 +26,7 @@ NETWORKS: dict[str, tuple[type[nn.Module], type]] = {
     "generator": (Generator, GeneratorConfig),
     "guide_network": (ResNet, ResNetConfig),
     "ambient": (Ambient, AmbientConfig),
+    "light": (LightNetwork, LightConfig),
     "survey": (SurveyNetwork, SurveyConfig),
     "plate_depth": (PlateDepth, PlateDepthConfig),
     "view_depth": (ViewDepth, ViewDepthConfig),

@@ -15,7 +15,7 @@ from PIL import Image
 from ..arrays import Array
 from ..errors import PanoError
 from ..geometry.camera import Camera
-from ..imaging.colour import to_srgb
+from ..imaging.colour import luminance, to_srgb
 from ..inference.runtime import Runtime
 from ..inference.views import BACKBONE_PIXELS, frame_size
 from ..io.files import read_exr
@@ -25,6 +25,7 @@ from ..plate import read_plate
 from .library import PICTURE_SUFFIXES
 
 DEPTH_ENDINGS = (".exr", "_depth.exr", "_depth.png", ".depth.png")
+STYLED_SHARE = 0.7  # of pictures, which get a camera maker's look
 log = logging.getLogger(__name__)
 
 
@@ -86,12 +87,36 @@ def read_photos(folders: Iterable[Path]) -> Iterator[Photo]:
                 log.warning("Skipped %s: %s", path, error)
 
 
-def develop(linear: Array, rng: random.Random) -> Array:
-    """sRGB as some camera might give it: exposure, white balance, contrast, sharpening, grain."""
-    warmth, stops = rng.gauss(0, 0.08), rng.uniform(-0.8, 0.6)
-    gain = np.array([math.exp(warmth), 1, math.exp(-warmth)], np.float32) * 2**stops
-    srgb = to_srgb(linear * gain)
-    srgb += rng.uniform(0, 0.7) * (srgb * srgb * (3 - 2 * srgb) - srgb)
+def as_calibrated(camera: Camera, rng: random.Random) -> Camera:
+    """As wrong as calibration leaves it."""
+    return replace(
+        camera,
+        hfov_deg=camera.hfov_deg * rng.uniform(0.88, 1.12),
+        pitch_deg=camera.pitch_deg + rng.gauss(0, 2),
+        roll_deg=camera.roll_deg + rng.gauss(0, 1),
+    )
+
+
+def random_gain(rng: random.Random) -> Array:
+    """Some camera's exposure and white balance, for each channel."""
+    warmth = rng.gauss(0, 0.08)
+    stops = rng.uniform(-0.7, 0.9)
+    return np.array([math.exp(warmth), 1, math.exp(-warmth)], np.float32) * 2**stops
+
+
+def tone(linear: Array, rng: random.Random) -> Array:
+    """sRGB as some camera might give it: lifted shadows, contrast, colour, sharpening, grain."""
+    srgb = to_srgb(linear)
+    if rng.random() < STYLED_SHARE:
+        srgb += rng.uniform(0, 0.5) * srgb * (1 - srgb) ** 3
+        srgb += rng.uniform(0, 0.6) * (srgb * srgb * (3 - 2 * srgb) - srgb)
+        srgb += rng.uniform(-0.2, 0.35) * (srgb - luminance(srgb)[..., None])
+        haze = rng.uniform(0, 0.25) ** 2
+        srgb += haze * (1 - srgb)
     srgb += rng.uniform(-0.3, 0.9) * (srgb - cv2.GaussianBlur(srgb, (0, 0), 0.8))
     grain = np.random.default_rng(rng.getrandbits(32)).standard_normal(srgb.shape[:2], np.float32)
     return np.clip(srgb + rng.uniform(0, 0.012) * grain[..., None], 0, 1)
+
+
+def develop(linear: Array, rng: random.Random) -> Array:
+    return tone(linear * random_gain(rng), rng)

@@ -87,7 +87,7 @@ class Photographer:
             stem = self.out / "views" / name
             gain = _write_view(stem, passes.colour, passes)
             files.write_exr(stem.with_suffix(".probe.exr"), self._probe(passes) * gain)
-            files.write_json(stem.with_suffix(".json"), record | {"panorama": f"{name}.probe.exr"})
+            files.write_json(stem.with_suffix(".json"), record | {"probe": f"{name}.probe.exr"})
             return
         for index in range(SKIES_PER_VIEW):
             stem, sky = self.out / "views" / f"{name}_{index}", self._sky()

@@ -9,6 +9,7 @@ from .stage import Stage, frame
 
 LEAVES = 6000
 CLUMPS = 22
+CROWN_HEIGHT = 0.66
 GROUNDS = "Asphalt Asphalt Asphalt Concrete Concrete Paving Paving Gravel Ground Grass"
 PASSERS_BY = "^Characters/(male|female|boy|girl)|bike|bicycle|scooter"
 STREET_FURNITURE = "^Exterior/.*(bench|chair|table|trashcan|hydrant|box|railing|umbrella|lantern)"
@@ -26,7 +27,8 @@ class Species:
         corners = centres[:, None] + rng.normal(0, stage.uniform(0.007, 0.016), (LEAVES, 3, 3))
         self.crown = stage.mesh()
         faces = np.arange(3 * LEAVES).reshape(-1, 3)
-        self.crown.from_pydata((corners + (0, 0, 0.66)).reshape(-1, 3), [], faces.tolist())
+        corners[..., 2] += CROWN_HEIGHT
+        self.crown.from_pydata(corners.reshape(-1, 3), [], faces.tolist())
         self.foliage = stage.textured("Grass Grass Moss", 3)
         self.bark = stage.textured("Bark", 1)
 

@@ -1,0 +1,158 @@
+"""Examples for the light network. Whatever an example cannot teach is NaN in its targets."""
+
+import json
+import math
+import random
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from ..arrays import Array
+from ..geometry import sphere
+from ..geometry.camera import Camera
+from ..inference.views import BACKBONE_PIXELS, PATCH, frame_size, random_frame
+from ..io.files import read_exr
+from ..lighting.reading import PIXELS_PER_TOKEN, Kind, light_cues
+from ..plate import read_plate
+from .gan.scenes import exposure
+from .library import Entry, readable
+from .light_truth import SAMPLES, LightTruth
+from .photos import as_calibrated, random_gain, tone
+from .shards import Example
+
+VIEWS_PER_PANORAMA = {Kind.SUN: 18, Kind.OVERCAST: 5, Kind.LAMPS: 8}
+USES_PER_ROOM_VIEW = 2  # an outdoor view already comes under several skies
+SMALLEST_CROP = 0.72
+TALLEST = 1024
+PANORAMA_HFOVS_DEG = (55, 95)  # a narrower view of most panoramas is a blur
+PANORAMA_PITCHES_DEG = (-16, 8)
+SOFTENED_SHARE = 0.3  # of synthetic views, so that sharpness does not tell them from real ones
+
+
+@dataclass(frozen=True)
+class View:
+    linear: Array
+    camera: Camera
+    truth: LightTruth
+    sunlit: Array | None = None
+    depth: Array | None = None  # metres
+
+    def cropped(self, rng: random.Random) -> "View":
+        """The middle, as a longer lens would give it."""
+        margin = (1 - min(rng.uniform(SMALLEST_CROP, 1.1), 1)) / 2
+        left, top = round(margin * self.camera.width), round(margin * self.camera.height)
+        right, bottom = self.camera.width - left, self.camera.height - top
+        maps = (self.linear, self.sunlit, self.depth)
+        linear, sunlit, depth = (None if x is None else x[top:bottom, left:right] for x in maps)
+        assert linear is not None
+        return View(
+            linear, self.camera.cropped(left, top, right, bottom), self.truth, sunlit, depth
+        )
+
+
+def _or_unknown(values: Any, *shape: int) -> Array:
+    return np.full(shape, np.nan) if values is None else np.reshape(values, shape).astype(float)
+
+
+def _median_depth(depth: Array | None) -> float | None:
+    solid = np.empty(0) if depth is None else depth[np.isfinite(depth)]
+    return float(np.median(solid)) if solid.size else None
+
+
+def _example(view: View, rng: random.Random) -> Example:
+    width, height = frame_size(view.camera.width / view.camera.height, BACKBONE_PIXELS)
+    grid = height // PATCH, width // PATCH
+    size = PIXELS_PER_TOKEN * grid[1], PIXELS_PER_TOKEN * grid[0]
+    is_mirrored = rng.random() < 0.5
+
+    def fitted(picture: Array) -> Array:
+        small = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
+        return cv2.flip(small, 1) if is_mirrored else small
+
+    gain = random_gain(rng)
+    srgb = tone(fitted(view.linear) * gain, rng)
+    if view.depth is not None and rng.random() < SOFTENED_SHARE:
+        srgb = cv2.GaussianBlur(srgb, (0, 0), rng.uniform(0.4, 1))
+    truth = view.truth.exposed(gain).seen_by(view.camera, is_mirrored)
+    roll = -view.camera.roll_deg if is_mirrored else view.camera.roll_deg
+    camera = as_calibrated(replace(view.camera, yaw_deg=0, roll_deg=roll), rng)
+    measures = [
+        _or_unknown(truth.sources, 3),
+        _or_unknown(truth.fill, 3),
+        _or_unknown(truth.radius_deg, 1),
+        _or_unknown(_median_depth(view.depth), 1),
+    ]
+    targets = {
+        "srgb": srgb,
+        "cues": light_cues(camera, grid),
+        "sunlit": _or_unknown(None if view.sunlit is None else fitted(view.sunlit), *size[::-1], 1),
+        "kind": _or_unknown(truth.kind),
+        "directions": _or_unknown(truth.directions, SAMPLES, 3),
+        "measures": np.log(np.concatenate(measures) + 1e-3),
+    }
+    return Example(cv2.resize(srgb, (width, height), interpolation=cv2.INTER_AREA), targets)
+
+
+def _synthetic_view(path: Path) -> View | None:
+    """None for a view whose record says nothing of its light."""
+    record = json.loads(path.read_text(encoding="utf-8-sig"))
+    sunlit = None
+    if "daylight" in record:
+        truth = LightTruth.of_daylight(record["daylight"])
+        if truth.kind == Kind.SUN:
+            sunlit = read_plate(path.with_suffix(".sunlit.png")).linear()[..., 0]
+    elif "probe" in record:
+        truth = LightTruth.of_panorama(read_exr(path.parent / record["probe"]), has_lamps=True)
+    else:
+        return None
+    linear = read_plate(path.with_suffix(".jpg")).linear()
+    return View(
+        linear, Camera(**record["camera"]), truth, sunlit, read_exr(path.with_suffix(".exr"))
+    )
+
+
+def from_records(records: Iterable[Path], rng: random.Random) -> Iterator[Example]:
+    """From the JSON files of the views that `synthesise` wrote."""
+    for view in filter(None, map(_synthetic_view, records)):
+        for _ in range(USES_PER_ROOM_VIEW if view.truth.kind == Kind.LAMPS else 1):
+            yield _example(view.cropped(rng), rng)
+
+
+def _truth_of(entry: Entry, panorama: Array, notes: dict[str, Any]) -> LightTruth:
+    """An HDR file shows its own light. Of a clipped one, only its notes tell."""
+    if entry.is_hdr:
+        return LightTruth.of_panorama(sphere.resize(panorama, 256), notes.get("light") == "lamps")
+    if "sun" in notes:
+        return LightTruth.of_sun(sphere.to_direction(*np.radians(notes["sun"])))
+    return LightTruth(Kind[notes["light"].upper()] if "light" in notes else None)
+
+
+def _camera_in(notes: dict[str, Any], rng: random.Random) -> Camera:
+    """One that sees nothing of the vehicle that the panorama was taken from."""
+    camera = random_frame(rng, BACKBONE_PIXELS)
+    hfov = rng.uniform(*PANORAMA_HFOVS_DEG) * min(1, camera.width / camera.height)
+    camera = replace(camera, hfov_deg=hfov, roll_deg=camera.roll_deg / 4)
+    half_height = math.degrees(math.atan(camera.height / 2 / camera.focal))
+    pitch = max(rng.uniform(*PANORAMA_PITCHES_DEG), notes.get("valid_above_deg", -90) + half_height)
+    return replace(camera, pitch_deg=pitch)
+
+
+def from_panoramas(entries: Iterable[Entry], rng: random.Random) -> Iterator[Example]:
+    """Views of real panoramas, each of which may have notes in a JSON file beside it."""
+    for entry, panorama in readable(entries, TALLEST):
+        sidecar = entry.path.with_suffix(".json")
+        notes = json.loads(sidecar.read_text(encoding="utf-8-sig")) if sidecar.exists() else {}
+        truth = _truth_of(entry, panorama, notes)
+        if truth.kind is None:
+            continue
+        # A clipped picture with no sun teaches only its kind, which a few views do.
+        count = VIEWS_PER_PANORAMA[truth.kind if truth.directions is not None else Kind.OVERCAST]
+        for _ in range(count):
+            camera = _camera_in(notes, rng)
+            linear = camera.resized(round(1.5 * camera.width)).view(panorama)
+            gain = exposure(linear[::8, ::8], entry.is_hdr)
+            yield _example(View(np.minimum(linear * gain, 2), camera, truth.exposed(gain)), rng)
