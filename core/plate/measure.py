@@ -1,0 +1,119 @@
+"""Measuring a plate's `Finish`: its grain, its softness, its black and its white."""
+
+import math
+
+import cv2
+import numpy as np
+
+from ..arrays import Array
+from ..imaging.colour import luminance
+from ..imaging.finish import COARSE_GRAIN_SIGMA, Finish
+from .plate import Plate
+
+TILE = 192  # grain and edges are read at full size, in a grid of tiles
+MOST_TILES_ACROSS = 7
+
+BLOCK = 12  # pixels across a patch that may be flat
+FLATTEST_PERCENT = 15
+CLIPPED = (0.06, 0.97)  # the root of linear light; beyond these, clipping has flattened the noise
+COARSE_CORRELATION = math.exp(-1 / (4 * COARSE_GRAIN_SIGMA**2))  # between neighbouring pixels
+MOST_GRAIN = 0.08
+
+PROBE_SIGMAS = (1.0, 2.5)
+EDGE_CONTRAST = 0.15  # the least that counts, in the root of linear light
+STRONGEST_PERCENT = 20
+FEWEST_EDGE_PIXELS = 30
+SOBEL_VARIANCE = 0.4  # the blur, in square pixels, that the gradient filter itself adds
+MOST_BLUR = 6.0
+
+DARKEST_PERCENT = 0.1
+MOST_BLACK = 0.03  # a plate with nothing this dark has no black in it to measure
+BRIGHTEST_PERCENT = 99.95
+LEAST_WHITE = 0.8  # likewise
+UNCLIPPED_WHITE = 1e4
+
+
+def _tiles(plate: Plate) -> list[Array]:
+    """The root of the green channel's light, which has most of the detail."""
+    rows, columns = (
+        np.linspace(0, max(side - TILE, 0), np.clip(side // TILE, 1, MOST_TILES_ACROSS)).astype(int)
+        for side in plate.pixels.shape[:2]
+    )
+    parts = (plate.pixels[y : y + TILE, x : x + TILE] for y in rows for x in columns)
+    return [np.sqrt(Plate(part).linear()[..., 1] * plate.exposure) for part in parts]
+
+
+def _blocks(tile: Array) -> Array:
+    rows, columns = (side // BLOCK for side in tile.shape)
+    grid = tile[: rows * BLOCK, : columns * BLOCK].reshape(rows, BLOCK, columns, BLOCK)
+    return grid.swapaxes(1, 2).reshape(-1, BLOCK, BLOCK)
+
+
+def _without_shading(blocks: Array) -> Array:
+    """Each block less the quadratic surface that fits it best."""
+    y, x = np.mgrid[-1 : 1 : BLOCK * 1j, -1 : 1 : BLOCK * 1j].reshape(2, -1)
+    basis, _ = np.linalg.qr(np.column_stack([x**0, x, y, x * x, x * y, y * y]))
+    flat = blocks.reshape(len(blocks), -1)
+    return (flat - flat @ basis @ basis.T).reshape(blocks.shape)
+
+
+def _grain(tiles: list[Array]) -> tuple[float, float]:
+    """Fine and coarse, from the flattest blocks: what varies there is noise."""
+    blocks = np.concatenate([_blocks(tile) for tile in tiles])
+    levels = blocks.mean((1, 2))
+    blocks = blocks[(levels > CLIPPED[0]) & (levels < CLIPPED[1])]
+    if not len(blocks):
+        return 0.0, 0.0
+    noise = _without_shading(blocks)
+    # One half of a block chooses it and the other is measured, or luck would bias the result low.
+    upper, lower = np.split(noise, 2, axis=1)
+    roughness = upper.std((1, 2))
+    flattest = lower[roughness <= np.percentile(roughness, FLATTEST_PERCENT)]
+    variance = float(np.median(np.square(flattest).mean((1, 2))))
+    shared = float(np.median((flattest[..., 1:] * flattest[..., :-1]).mean((1, 2))))
+    coarse = min(max(shared / COARSE_CORRELATION, 0), variance)
+    return min(math.sqrt(variance - coarse), MOST_GRAIN), min(math.sqrt(coarse), MOST_GRAIN)
+
+
+def _gradient(tile: Array, sigma: float) -> Array:
+    smooth = cv2.GaussianBlur(tile, (0, 0), sigma)
+    return np.dstack([cv2.Sobel(smooth, cv2.CV_32F, *order) / 8 for order in ((1, 0), (0, 1))])
+
+
+def _edges(tile: Array) -> Array:
+    """(N, 2): the slope under each probe's blur, at the middle of each edge."""
+    fine, coarse = (_gradient(tile, sigma) for sigma in PROBE_SIGMAS)
+    across, down = (np.int16(np.clip(coarse[..., axis], -1, 1) * 30_000) for axis in (0, 1))
+    least = 30_000 * EDGE_CONTRAST / (math.sqrt(math.tau) * (PROBE_SIGMAS[1] + 1))
+    on_edge = cv2.Canny(across, down, least, least, L2gradient=True) > 0
+    return np.column_stack([np.linalg.norm(each[on_edge], axis=-1) for each in (fine, coarse)])
+
+
+def _blur(tiles: list[Array]) -> float:
+    """A step of blur s, blurred again by p, has a slope in proportion to 1 / sqrt(s² + p²).
+
+    So two such slopes give s, whatever the step's height (Zhuo and Sim, 2011).
+    """
+    fine, coarse = np.concatenate([_edges(tile) for tile in tiles]).T
+    if len(fine) < FEWEST_EDGE_PIXELS:
+        return 0.0
+    strongest = coarse >= np.percentile(coarse, 100 - STRONGEST_PERCENT)
+    ratio = float(np.median(fine[strongest] / coarse[strongest])) ** 2
+    narrow, wide = (sigma**2 + SOBEL_VARIANCE for sigma in PROBE_SIGMAS)
+    variance = (wide - ratio * narrow) / max(ratio - 1, 1e-3)
+    return min(math.sqrt(max(variance, 0)), MOST_BLUR)
+
+
+def measure_finish(plate: Plate) -> Finish:
+    tiles = _tiles(plate)
+    fine_grain, coarse_grain = (each / math.sqrt(plate.exposure) for each in _grain(tiles))
+    small = plate.linear(plate.size_within(512))  # in which noise has averaged out
+    darkest = float(np.percentile(luminance(small), DARKEST_PERCENT))
+    brightest = float(np.percentile(small.max(2), BRIGHTEST_PERCENT))
+    return Finish(
+        fine_grain,
+        coarse_grain,
+        _blur(tiles),
+        black=min(darkest, MOST_BLACK / plate.exposure),
+        white=UNCLIPPED_WHITE / plate.exposure if plate.is_linear else max(brightest, LEAST_WHITE),
+    )
