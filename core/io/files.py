@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout, suppress
 from itertools import chain, count
 from pathlib import Path
@@ -70,11 +70,14 @@ def write_picture(path: Path, linear: Array) -> None:
         Image.fromarray(to_bytes(linear)).save(draft, quality=92)
 
 
-def write_exr(path: Path, pixels: Array, compress: bool = True) -> None:
-    """Write (H, W, 3) as RGB, or (H, W) as one channel."""
+def write_exr(
+    path: Path, pixels: Array, compress: bool = True, tags: Mapping[str, object] | None = None
+) -> None:
+    """Write (H, W, 3) as RGB, (H, W, 4) as RGBA, or (H, W) as one channel."""
     compression = OpenEXR.ZIP_COMPRESSION if compress else OpenEXR.NO_COMPRESSION
-    header = {"compression": compression, "type": OpenEXR.scanlineimage}
-    channels = {"RGB" if pixels.ndim == 3 else "Y": np.ascontiguousarray(pixels)}
+    header = {"compression": compression, "type": OpenEXR.scanlineimage, **(tags or {})}
+    names = "RGBA"[: pixels.shape[2]] if pixels.ndim == 3 else "Y"
+    channels = {names: np.ascontiguousarray(pixels)}
     with atomic(path) as draft:
         OpenEXR.File(header, channels).write(str(draft))
 

@@ -21,13 +21,18 @@ METRES_PER_UNIT = {
     "Feet": 0.3048,
     "Miles": 1609.344,
 }
+ORIGIN_TOO_HIGH = (
+    "its reference distance is not used: the project's origin is taken to be on the ground, but it "
+    "is not below the camera. Move the origin to the ground in fSpy, or give the camera's height"
+)
 
 
 @dataclass(frozen=True)
 class Project:
     picture: bytes
-    camera: Camera | None  # None if it was saved before the lines gave a solution
-    camera_height: float | None  # None without a reference distance
+    camera: Camera | None = None  # None if it was saved without a solution
+    camera_height: float | None = None  # None without a reference distance
+    notes: tuple[str, ...] = ()
 
 
 def parse_project(content: bytes) -> Project:
@@ -36,17 +41,31 @@ def parse_project(content: bytes) -> Project:
         if version != 1:
             raise PanoError(f"fSpy project version {version} is not supported")
         start = HEADER.size + state_size
-        state, picture = json.loads(content[HEADER.size : start]), content[start:][:picture_size]
+        state = dict(json.loads(content[HEADER.size : start]))
+        picture = content[start:][:picture_size]
         if not picture:
             raise PanoError("the fSpy project holds no picture")
-        if state["cameraParameters"] is None:
-            return Project(picture, None, None)
-        return Project(picture, *_solution(state["cameraParameters"], state))
+        if state.get("cameraParameters") is None:  # early releases did not save it
+            return Project(picture)
+        camera, elevation = _solution(state["cameraParameters"])
+        if (unit := _metres_per_unit(state.get("calibrationSettingsBase") or {})) is None:
+            return Project(picture, camera)
+        if elevation <= 0:
+            return Project(picture, camera, notes=(ORIGIN_TOO_HIGH,))
+        return Project(picture, camera, elevation * unit)
     except (struct.error, ArithmeticError, LookupError, TypeError, ValueError) as error:
         raise PanoError(f"the fSpy project is damaged ({error!r})") from error
 
 
-def _solution(solved: dict[str, Any], state: dict[str, Any]) -> tuple[Camera, float | None]:
+def _metres_per_unit(settings: dict[str, Any]) -> float | None:
+    """None if the project has no scale."""
+    if "referenceDistanceAxis" not in settings or settings["referenceDistanceAxis"] is None:
+        return None
+    return METRES_PER_UNIT.get(settings["referenceDistanceUnit"])
+
+
+def _solution(solved: dict[str, Any]) -> tuple[Camera, float]:
+    """The camera, and how far it is above the origin, in the project's units."""
     width, height = int(solved["imageWidth"]), int(solved["imageHeight"])
     transform = np.array(solved["cameraTransform"]["rows"], float).reshape(4, 4)
     vertical = _vertical(transform[:3, :3])
@@ -62,12 +81,10 @@ def _solution(solved: dict[str, Any], state: dict[str, Any]) -> tuple[Camera, fl
         shift_x=-solved["principalPoint"]["x"] * to_widths,
         shift_y=-solved["principalPoint"]["y"] * to_widths,
     )
-    if not (np.isfinite([*vars(camera).values(), elevation]).all() and 0 < camera.hfov_deg < 180):
+    numbers = [*camera.axes.ravel(), *camera.principal_point, elevation]
+    if not (np.isfinite(numbers).all() and 0 < camera.hfov_deg < 180):
         raise ValueError("its camera is impossible")
-    settings = state["calibrationSettingsBase"]
-    unit = METRES_PER_UNIT.get(settings["referenceDistanceUnit"])
-    scaled = settings["referenceDistanceAxis"] is not None and elevation > 0
-    return camera, elevation * unit if unit and scaled else None
+    return camera, elevation
 
 
 def _vertical(rotation: np.ndarray) -> np.ndarray:

@@ -1,161 +1,109 @@
-"""One reader for each family of formats, chosen by the file's first bytes, not by its name."""
+"""From a file to a plate."""
 
-import io
-import re
-import struct
+import logging
+import tempfile
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
-import cv2
 import numpy as np
-import OpenEXR
-import pi_heif
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
 
-from ..arrays import Array
 from ..errors import PanoError
-from ..imaging.colour import from_primaries
-from ..io.files import read_exr
+from ..imaging.colour import is_well_exposed
+from ..imaging.encoding import LINEAR, SRGB
+from ..imaging.picture import Picture
+from . import decoders
+from .bars import Bars, find_bars
 from .exif import hfov_from_exif
+from .formats import format_of, raw_refusal
 from .fspy import parse_project
+from .openimageio import decode_with_openimageio
 from .plate import Plate
+from .solar import sun_from_exif
+from .stored import Stored
 
-MOST_PIXELS = 201_000_000  # 200 megapixels, as phone sensors round it
-BRIGHTEST = 1e6
-PILLOW_FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "HEIF", "BMP")
-SUFFIXES = frozenset(
-    (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp", ".heic", ".heif", ".bmp")
-) | {".exr", ".hdr", ".fspy"}
+# A photo that was saved in an HDR format has nothing above white but its codec's ringing.
+RINGING_PEAK = 1.5
+ABOVE_WHITE = 1.05
+RINGING_SHARE = 0.02
 
-pi_heif.register_heif_opener()
-Image.MAX_IMAGE_PIXELS = None  # `_check_size` has our own limit
-
-
-def _check_size(width: int, height: int) -> None:
-    if width * height > MOST_PIXELS:
-        raise PanoError(f"{width}x{height} is past the limit of 200 megapixels")
-
-
-def _decode_deep(content: bytes) -> NDArray[Any]:
-    """Upright RGB at the file's own depth, which Pillow would cut to 8 bits."""
-    bgr = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
-    if bgr is None:
-        raise OSError("its pixels cannot be decoded")
-    return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
-
-
-def _linear(pixels: Array) -> Plate:
-    rgb = pixels if pixels.ndim == 3 else np.dstack([pixels] * 3)
-    return Plate(np.clip(np.nan_to_num(rgb, copy=False), 0, BRIGHTEST))
-
-
-def _as_srgb(picture: Image.Image, profile: bytes | None) -> NDArray[np.uint8]:
-    if not profile:
-        return np.asarray(picture.convert("RGB"))
-    source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
-    mode = {"GRAY": "L", "CMYK": "CMYK"}.get(source.profile.xcolor_space.strip(), "RGB")
-    target, intent = ImageCms.createProfile("sRGB"), ImageCms.Intent.RELATIVE_COLORIMETRIC
-    return np.asarray(
-        ImageCms.profileToProfile(picture.convert(mode), source, target, intent, "RGB")
-    )
-
-
-def _deep_as_srgb(codes: NDArray[np.uint16], profile: bytes | None) -> NDArray[np.uint16]:
-    """Pillow converts profiles in 8 bits, so the finer part of each code is carried across."""
-    if not profile:
-        return codes
-    coarse = cv2.convertScaleAbs(codes, alpha=1 / 257)
-    change = _as_srgb(Image.fromarray(coarse), profile).astype(np.int32) - coarse
-    return np.clip(codes + 257 * change, 0, 65535).astype(np.uint16)
-
-
-def _check_heif_is_whole(file: BinaryIO) -> None:
-    """libheif fills a truncated file's missing tiles with black, and says nothing."""
-    position, end = 0, file.seek(0, io.SEEK_END)
-    while position + 16 <= end:
-        file.seek(position)
-        size, wide_size = struct.unpack(">I4xQ", file.read(16))
-        position += max(8, {0: end - position, 1: wide_size}.get(size, size))
-    if position > end:
-        raise OSError(f"{position - end} bytes are missing")
-
-
-def _read_photo(file: BinaryIO) -> Plate:
-    picture = Image.open(file, formats=PILLOW_FORMATS)
-    _check_size(*picture.size)
-    if picture.format == "HEIF":
-        _check_heif_is_whole(file)
-    layout = str(picture.tile[:1]) if picture.format in ("PNG", "TIFF") else ""
-    profile, tags = picture.info.get("icc_profile"), picture.getexif().get_ifd(ExifTags.IFD.Exif)
-    if re.search(";(16|32)", layout):
-        file.seek(0)
-        pixels = _decode_deep(file.read())
-        if pixels.dtype != np.uint16:
-            return _linear(pixels.astype(np.float32))
-        pixels = _deep_as_srgb(pixels, profile)
-    else:
-        ImageOps.exif_transpose(picture, in_place=True)
-        pixels = _as_srgb(picture, profile)
-    return Plate(pixels, hfov_from_exif(tags, pixels.shape[1], pixels.shape[0]))
-
-
-def _read_openexr(file: BinaryIO) -> Plate:
-    """The display window: overscan is cut off, and what a cropped file leaves out is black."""
-    with OpenEXR.File(file.name, header_only=True) as exr:
-        header = exr.header()
-        data, frame = (np.array(header[name], int) for name in ("dataWindow", "displayWindow"))
-        primaries = header.get("chromaticities")
-    for low, high in (data, frame):
-        _check_size(*(high - low + 1).tolist())
-    pixels = _linear(read_exr(Path(file.name))).pixels
-    if (data != frame).any():
-        move, size = np.column_stack([np.eye(2), data[0] - frame[0]]), frame[1] - frame[0] + 1
-        pixels = cv2.warpAffine(pixels, move, size.tolist(), flags=cv2.INTER_NEAREST)
-    return _linear(from_primaries(pixels, primaries)) if primaries else Plate(pixels)
-
-
-def _read_radiance(file: BinaryIO) -> Plate:
-    if size := re.search(rb"\n[-+]Y (\d+) [-+]X (\d+)\n", file.read(65536)):
-        _check_size(int(size[2]), int(size[1]))
-    file.seek(0)
-    return _linear(_decode_deep(file.read()))
-
-
-def _read_fspy(file: BinaryIO) -> Plate:
-    project = parse_project(file.read())
-    plate = _read_photo(io.BytesIO(project.picture))
-    camera = project.camera and project.camera.resized(*plate.size)
-    return replace(plate, camera=camera, camera_height=project.camera_height)
-
-
-READERS: dict[bytes, Callable[[BinaryIO], Plate]] = {
-    b"v/1\x01": _read_openexr,
-    b"#?RA": _read_radiance,
-    b"#?RG": _read_radiance,
-    b"fspy": _read_fspy,
+DECODERS: dict[str | None, Callable[[Path], Stored]] = {
+    **dict.fromkeys(("jpeg", "webp", "gif", "bmp"), decoders.decode_photo),
+    "png": decoders.decode_png,
+    "tiff": decoders.decode_tiff,
+    "avif": decoders.decode_avif,
+    "heif": decoders.decode_heif,
+    "openexr": decoders.decode_openexr,
 }
 
+log = logging.getLogger(__name__)
 
-def read_plate(path: Path) -> Plate:
-    """Raises `PanoError`, naming the file and the cause, if it cannot be read whole."""
+
+def _has_range_of_a_photo(picture: Picture) -> bool:
+    light = picture.sample()
+    if (light > ABOVE_WHITE).mean() > RINGING_SHARE or not is_well_exposed(light):
+        return False
+    return all(band.max() <= RINGING_PEAK for _, band in picture.bands())
+
+
+def _working_pixels(picture: Picture) -> NDArray[Any]:
+    """Linear light if it holds more than a photo does; else sRGB, whose white counts as clipped."""
+    pixels, encoding = picture.pixels, picture.encoding
+    if not picture.is_hdr:
+        return pixels if encoding.is_srgb else picture.converted(SRGB, pixels.dtype).pixels
+    if _has_range_of_a_photo(picture):
+        return picture.converted(SRGB, np.uint16).pixels
+    if pixels.dtype.kind == "f" and encoding.has_rec_709_primaries and pixels.min() >= 0:
+        return pixels
+    return picture.converted(LINEAR, np.float32, lambda _, light: np.maximum(light, 0)).pixels
+
+
+def _read_fspy(path: Path, inside_bars: bool) -> Plate:
+    project = parse_project(path.read_bytes())
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        Path(folder, "picture").write_bytes(project.picture)
+        plate = _read(Path(folder, "picture"), inside_bars)
+    height, width = plate.frame.pixels.shape[:2]
+    camera = project.camera and plate.bars.inside(project.camera.resized(width, height))
+    return replace(plate, camera=camera, camera_height=project.camera_height, notes=project.notes)
+
+
+def _read(path: Path, inside_bars: bool) -> Plate:
+    if not path.stat().st_size:
+        raise PanoError("the file is empty")
+    kind = format_of(path)
+    if kind == "raw":
+        raise raw_refusal()
+    if kind == "fspy":
+        return _read_fspy(path, inside_bars)
+    stored = DECODERS[kind](path) if kind in DECODERS else decode_with_openimageio(path, kind)
+    original = stored.picture()
+    pixels = _working_pixels(original)
+    bars = find_bars(pixels) if inside_bars else Bars()
+    pixels = np.ascontiguousarray(pixels[bars.window(pixels)])
+    hfov = hfov_from_exif(stored.tags.exif, pixels.shape[1], pixels.shape[0])
+    sun = sun_from_exif(stored.tags.exif, stored.tags.gps)
+    return Plate(pixels, hfov, exif_sun=sun, original=original, bars=bars)
+
+
+def read_plate(path: Path, inside_bars: bool = False) -> Plate:
+    """Raises `PanoError`, naming the file and the cause, if it cannot be read whole.
+
+    `inside_bars` sets a letterbox aside. It is for photos: in a mask or a panorama, black is data.
+    """
     try:
-        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
-            if not (magic := file.read(4)):
-                raise PanoError("the file is empty")
-            file.seek(0)
-            return READERS.get(magic, _read_photo)(file)
+        with warnings.catch_warnings(action="ignore"):
+            plate = _read(path, inside_bars)
     except PanoError as error:
         cause = str(error)
-    except UnidentifiedImageError:
-        cause = (
-            "not a picture in a known format (camera raw and floating-point TIFF are not), "
-            "or damaged at its start"
-        )
     except Exception as error:  # each decoder has its own exceptions
         detail = " ".join(str(error).split())
         cause = getattr(error, "strerror", None) or f"the file is truncated or damaged ({detail})"
+    else:
+        for note in plate.notes:
+            log.warning("%s: %s", path, note)
+        return plate
     raise PanoError(f"{path}: {cause}")
