@@ -22,7 +22,8 @@ def fid(made: Array, real: Array) -> float:
 def kid(made: Array, real: Array) -> float:
     """The squared discrepancy under a cubic kernel, leaving out pairs from one scene."""
     scene = np.repeat(np.arange(len(real)), real.shape[1])
-    x, y, apart = _rows(made), _rows(real), scene[:, None] != scene
+    apart = scene[:, None] != scene
+    x, y = _rows(made), _rows(real)
     xx, yy, xy = (
         ((a @ b.T / x.shape[1] + 1) ** 3)[apart].mean() for a, b in ((x, x), (y, y), (x, y))
     )

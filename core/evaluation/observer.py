@@ -28,11 +28,17 @@ def unit(x: Array) -> Array:
 class Observer:
     def __init__(self, training: Iterable[Entry]) -> None:
         self.describe = Describer()
-        known = {e: self.gist(p * auto_exposure(p)) for e, p in readable(training, HEIGHT)}
-        self.entries, self.gists = list(known), np.stack([*known.values()])
-        self.labels = sorted({label for entry in known for label in entry.labels})
-        member = np.array([[name in e.labels for name in self.labels] for e in known], float)
-        x, y = self.gists - self.gists.mean(0), (member - member.mean(0)) / (member.std(0) + 1e-9)
+        gists = {
+            entry: self.gist(panorama * auto_exposure(panorama))
+            for entry, panorama in readable(training, HEIGHT)
+        }
+        self.entries = list(gists)
+        self.gists = np.stack([*gists.values()])
+        self.labels = sorted({label for entry in gists for label in entry.labels})
+        member = np.array([[name in e.labels for name in self.labels] for e in gists], float)
+        # A ridge regression from gists to labels.
+        x = self.gists - self.gists.mean(0)
+        y = (member - member.mean(0)) / (member.std(0) + 1e-9)
         self.weights = np.linalg.solve(x.T @ x + RIDGE * np.eye(x.shape[1]), x.T @ y)
 
     def features(self, panorama: Array) -> Array:
@@ -41,6 +47,7 @@ class Observer:
         return self.describe([to_srgb(camera.view(small)) for camera in VIEWS])[0].numpy()
 
     def gist(self, panorama: Array) -> Array:
+        """One unit vector for the whole panorama."""
         return unit(self.features(panorama).mean(0))
 
     def scores(self, panorama: Array) -> Array:

@@ -23,7 +23,8 @@ table {border-collapse: collapse; margin: 1em 0} img {max-width: 100%; max-heigh
 th, td {border: 1px solid #ccc; padding: 4px 8px; text-align: center}
 """
 SETTINGS = {False: "outdoor", True: "indoor"}
-NEIGHBOURS, NEIGHBOUR_ROWS = 3, 8
+NEIGHBOURS = 3
+NEIGHBOUR_ROWS = 8
 Cell = str | Array  # text, or a picture in linear light
 
 
@@ -89,7 +90,8 @@ def _editing(study: Study) -> Iterator[str]:
     indoors = {case.entry: study.is_indoors(case.truth) for case in study.cases}
     targets = {label: study.label_is_indoors(label) for label in study.labels}
     for source, target in product(SETTINGS, SETTINGS):
-        labels, cells = [n for n in targets if targets[n] == target], defaultdict(list)
+        labels = [name for name in targets if targets[name] == target]
+        cells = defaultdict(list)
         for edit in (edit for edit in edits if indoors[edit.case.entry] == source):
             for own in ("all", *edit.case.entry.labels):
                 cells[own].append(edit)

@@ -29,6 +29,9 @@ from .observer import HEIGHT, Observer, unit
 FIELDS = {"40°": (40, 40), "60°": (60, 60), "90°": (90, 90), "120°": (120, 120), "mixed": (40, 120)}
 TOP = 3  # an edit succeeds if the observer ranks its label this high
 MOST_INDOOR_SKY = 0.1  # of the upper half
+PLATE_SIZE = (384, 256)
+EXAMPLES_SHOWN = 4
+PANORAMAS_PER_LABEL = 5  # that decide whether it is an indoor one
 BOUNDARY_SAMPLES = 200
 BOUNDARY_STEP = 6.0  # standard deviations that InterfaceGAN moves the latent
 
@@ -71,10 +74,12 @@ class Study:
         unguided: str | None,
         headings: int,
     ) -> None:
-        self.runtime, self.unguided, self.headings = Runtime(), unguided, headings
+        self.runtime = Runtime()
+        self.unguided = unguided
+        self.headings = headings
         self.options = Options(width=2 * HEIGHT, pitch=0, roll=0, model=model)
         self.look = Look(self.options, self.runtime)
-        Look(replace(self.options, model=unguided or model), self.runtime)
+        Look(replace(self.options, model=unguided or model), self.runtime)  # to fail early
         listed = [folder for folder in folders if (folder / "manifest.csv").exists()]
         if not (training or listed):
             raise UsageError("give the panoramas that the model was trained on with --training")
@@ -89,10 +94,11 @@ class Study:
     def _cases(self, field: tuple[int, int], headings: int) -> Iterator[Case]:
         rng = random.Random(0)
         for entry, panorama in self.scenes.items():
-            start, width = rng.random(), panorama.shape[1]
+            start = rng.random()
+            width = panorama.shape[1]
             for heading in range(headings):
                 turned = np.roll(panorama, round((start + heading / headings) * width), 1)
-                camera = Camera(384, 256, rng.uniform(*field))
+                camera = Camera(*PLATE_SIZE, rng.uniform(*field))
                 gain = auto_exposure(view := camera.view(turned))
                 options = replace(self.options, hfov=camera.hfov_deg)
                 shot = Shot(Plate(to_bytes(view * gain)), options, self.runtime)
@@ -106,14 +112,14 @@ class Study:
         return {"guided": shot.panorama.radiance(), "guide withheld": average}
 
     def realism(self, name: str) -> Realism:
-        seen, examples = dict[str, list[Array]](), list[tuple[Case, dict[str, Array]]]()
-        for index, case in enumerate(
-            tqdm(self._cases(FIELDS[name], self.headings), name, disable=None)
-        ):
+        seen: dict[str, list[Array]] = {}
+        examples: list[tuple[Case, dict[str, Array]]] = []
+        cases = self._cases(FIELDS[name], self.headings)
+        for index, case in enumerate(tqdm(cases, name, disable=None)):
             made = self._guided_and_not(case.shot)
             for method, panorama in (made | {"truth": case.truth}).items():
                 seen.setdefault(method, []).append(self.observer.features(panorama))
-            if index % self.headings == 0 and len(examples) < 4:
+            if index % self.headings == 0 and len(examples) < EXAMPLES_SHOWN:
                 examples.append((case, made))
         sets = {
             method: np.stack(rows).reshape(len(self.scenes), -1, rows[0].shape[-1])
@@ -133,7 +139,9 @@ class Study:
 
     def label_is_indoors(self, label: str) -> bool:
         """By most of its first few training panoramas."""
-        entries = [entry for entry in self.observer.entries if label in entry.labels][:5]
+        entries = [entry for entry in self.observer.entries if label in entry.labels][
+            :PANORAMAS_PER_LABEL
+        ]
         return bool(np.mean([self.is_indoors(p) for _, p in readable(entries, HEIGHT)]) > 0.5)
 
     def _boundaries(self) -> dict[str, Array]:
@@ -155,7 +163,8 @@ class Study:
         boundaries = self._boundaries() if self.labels else {}
         for case in tqdm(self.cases, "Editing", disable=None):
             for label in self.labels:
-                shot, step = case.shot, BOUNDARY_STEP * boundaries[label]
+                shot = case.shot
+                step = BOUNDARY_STEP * boundaries[label]
                 made = {
                     "ours": shot.edited(replace(shot.options, label=label)).panorama.radiance(),
                     "InterfaceGAN": _remade(shot, latent=shot.conditioning.latent + step),

@@ -30,7 +30,7 @@ class Conditioning:
 
     guide: Array
     latent: Array
-    class_token: Array  # the plate's class token
+    class_token: Array  # the plate's
     key: KeyEstimate
     seed: int
 
@@ -61,7 +61,8 @@ def _paint(
     made, gate = model.generate(*inputs, conditioning.seed, runtime)
     radiance = _with_glow(decode(made), conditioning.key)
     if strength := RELIGHT * (1 - float(conditioning.guide[-1]) / DEPARTURE):
-        folder, plate = runtime.folder_with("ambient", model.folder), plate_map(hint, mask)
+        folder = runtime.folder_with("ambient", model.folder)
+        plate = plate_map(hint, mask)
         (expected,) = runtime.run("ambient", plate, key, conditioning.class_token, folder=folder)
         radiance = relight(radiance, expected, strength)
     return [encode(radiance), gate]
@@ -83,10 +84,9 @@ def extrapolate(
     height = min(width // 2, DETAIL_HEIGHT)
     if height > model.height:
         lent = sphere.resize(np.maximum(gate[..., 0], near), height)[..., None]
-        finer = unfolded(plate, camera, height, conditioning.latent)[0] - sphere.resize(
-            hint, height
-        )
-        made = sphere.resize(made, height) + lent * finer
+        fine_hint, _ = unfolded(plate, camera, height, conditioning.latent)
+        detail = fine_hint - sphere.resize(hint, height)
+        made = sphere.resize(made, height) + lent * detail
     panorama = sphere.resize(decode(made) / np.float32(plate.exposure), width // 2)
     paste(panorama, plate, camera)
     return panorama

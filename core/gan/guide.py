@@ -1,7 +1,7 @@
 """Guide vectors: made from a picture, steered to a label, and blended.
 
-A guide is a network's summary of a picture, whitened, followed by one number that says how far the
-surroundings may depart from the plate: 0 for the plate's own guide, 1 for any other.
+A guide is a picture's class token, whitened, followed by one number that says how far the
+surroundings may depart from the plate: 0 for the plate's own guide, `DEPARTURE` for any other.
 """
 
 import difflib
@@ -19,6 +19,7 @@ FILE_NAME = "guide.safetensors"
 GUIDE_NETWORK = "guide_network"  # in a model's folder, if it is not guided by the backbone
 DEPARTURE = 4.0  # the last component's value for a foreign guide; large, so that it is heeded
 STEER_STEPS = 60
+STEER_STEP_SIZE = 0.3
 PULL_TO_LABEL = 0.3
 PULL_TO_PLATE = 0.05
 
@@ -37,7 +38,8 @@ class GuideSpace:
     label_means: Array  # (labels, D)
 
     def __post_init__(self) -> None:
-        (inputs, size), count = self.whitening.shape, len(self.labels)
+        inputs, size = self.whitening.shape
+        count = len(self.labels)
         arrays = self.centre, self.label_weights, self.label_biases, self.label_means
         if [x.shape for x in arrays] != [(inputs,), (count, size), (count,), (count, size)]:
             raise ValueError("its parts have sizes that do not agree")
@@ -46,10 +48,10 @@ class GuideSpace:
     def size(self) -> int:
         return self.whitening.shape[-1] + 1
 
-    def whiten(self, tokens: Array) -> Array:
-        if tokens.shape[-1] != len(self.centre):
+    def whiten(self, class_token: Array) -> Array:
+        if class_token.shape[-1] != len(self.centre):
             raise PanoError("the model's guide was made with a network that its folder lacks")
-        return (tokens - self.centre) @ self.whitening
+        return (class_token - self.centre) @ self.whitening
 
     def of_picture(self, class_token: Array, foreign: bool = False) -> Array:
         return np.array([*self.whiten(class_token), DEPARTURE * foreign], np.float32)
@@ -64,13 +66,14 @@ class GuideSpace:
 
     def steer(self, guide: Array, label: str) -> Array:
         """g*: descend the label's cross-entropy, while staying among guides that really occur."""
-        target, start = self.index(label), guide[:-1]
+        target = self.index(label)
+        start = guide[:-1]
         steered = start.copy()
         for _ in range(STEER_STEPS):
             chances = softmax(self.label_weights @ steered + self.label_biases)
             gradient = chances @ self.label_weights - self.label_weights[target]
             gradient += PULL_TO_LABEL * (steered - self.label_means[target])
-            steered -= 0.3 * (gradient + PULL_TO_PLATE * (steered - start))
+            steered -= STEER_STEP_SIZE * (gradient + PULL_TO_PLATE * (steered - start))
         return np.array([*steered, DEPARTURE], np.float32)
 
     def save(self, folder: Path) -> None:

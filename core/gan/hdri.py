@@ -17,13 +17,14 @@ from ..plate import Plate, read_plate
 from .paste import paste
 
 METER_SIZE = 64
+ASPECT_SLACK = 0.02  # how far from 2:1 a panorama may be
 TALLEST = RANGES["width"][1] // 2
 
 
 def read_panorama(path: Path) -> Array:
     pixels = read_plate(path).linear()
     height, width = pixels.shape[:2]
-    if abs(width - 2 * height) > 0.02 * width:
+    if abs(width - 2 * height) > ASPECT_SLACK * width:
         raise PanoError(f"{path}: {width}x{height} is not a 2:1 panorama")
     return pixels if width == 2 * height else sphere.resize(pixels, height)
 

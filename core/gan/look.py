@@ -16,7 +16,8 @@ class Look:
     """The model and the guides that the options ask for. Building it checks them."""
 
     def __init__(self, options: Options, runtime: Runtime) -> None:
-        self.options, self.runtime = options, runtime
+        self.options = options
+        self.runtime = runtime
         self.model = Model.load(Path(options.model) if options.model else runtime.shipped)
         self.guides = self.model.guides
         if not self.model.guide_size and (options.label or options.to_label or options.like):
@@ -31,18 +32,20 @@ class Look:
     def of_picture(self, picture: Plate, class_token: Array, foreign: bool = False) -> Array:
         """A picture's guide: from its class token, unless the model has a network of its own."""
         if has_network(self.model.folder, GUIDE_NETWORK):
-            (class_token,) = self.runtime.run(
-                GUIDE_NETWORK, framed(picture), folder=self.model.folder
-            )
+            (pooled,) = self.runtime.run(GUIDE_NETWORK, framed(picture), folder=self.model.folder)
+            return self.guides.of_picture(pooled, foreign)
         return self.guides.of_picture(class_token, foreign)
 
     def guide(self, own: Array) -> Array:
         """Blend to the second label; without one, from the plate's own guide to the first."""
-        options, first = self.options, own if self.like is None else self.like
+        options = self.options
+        first = own if self.like is None else self.like
         if options.label:
             first = self.guides.steer(own, options.label)
         if options.to_label:
-            start, end, default = first, self.guides.steer(own, options.to_label), 0.5
+            start, end = first, self.guides.steer(own, options.to_label)
+            default = 0.5
         else:
-            start, end, default = own, first, 1.0
+            start, end = own, first
+            default = 1.0
         return start + (default if options.blend is None else options.blend) * (end - start)

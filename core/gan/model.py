@@ -13,7 +13,7 @@ from ..io.model_file import read_settings
 from .guide import GuideSpace
 
 NOISE_FIELDS = 6
-TRUNCATION = 0.7  # of the latent's local half, whose extremes paint things floating in the sky
+TRUNCATION_PSI = 0.7  # of the latent's local half, whose extremes paint things floating in the sky
 
 
 @dataclass(frozen=True)
@@ -29,9 +29,8 @@ class Model:
         settings = read_settings(path)
         try:
             levels = len(settings["channels"]) + len(settings["detail_channels"])
-            return cls(
-                folder, 2 << levels, int(settings["latent_size"]), int(settings["guide_size"])
-            )
+            height = 2 << levels  # the first level has 4 rows, and each later one doubles them
+            return cls(folder, height, int(settings["latent_size"]), int(settings["guide_size"]))
         except (KeyError, TypeError, ValueError, OverflowError) as error:
             raise PanoError(f"{path} does not hold a generator: {error!r}") from error
 
@@ -49,9 +48,11 @@ class Model:
 
         The latent mixes several fields of it, so that one seed gives each plate its own clouds.
         """
-        rng, mix = np.random.default_rng([seed, 1]), latent[-NOISE_FIELDS:].astype(np.float32)
+        rng = np.random.default_rng([seed, 1])
+        mix = latent[-NOISE_FIELDS:].astype(np.float32)
         fields = rng.standard_normal((*hint.shape[:2], len(mix)), np.float32)
         noise = fields @ (mix / (np.linalg.norm(mix) + 1e-6))[:, None]
         shared, local = np.split(latent, 2)
-        guide, latent = guide[: max(self.guide_size, 1)], np.append(shared, TRUNCATION * local)
+        latent = np.append(shared, TRUNCATION_PSI * local)
+        guide = guide[: max(self.guide_size, 1)]
         return runtime.run("generator", hint, key, guide, latent, noise, folder=self.folder)

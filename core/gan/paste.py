@@ -16,11 +16,14 @@ from .unfold import WHITE, encode, unfold
 JOIN_DEG = 20  # how far from the plate its colours are matched
 FEATHER_DEG = 5  # any wider shows as a kaleidoscope
 BAND_ROWS = 128
+OVERSAMPLING = 1.3  # plate pixels for each of the panorama's, at the plate's middle
+NEARLY_CLIPPED = 0.975
 
 
 def _plate_for(plate: Plate, camera: Camera, height: int) -> Array:
     """The linear plate, no finer than a panorama of this height can hold."""
-    return plate.linear(plate.size_within(1.3 * max(plate.size) * height / math.pi / camera.focal))
+    longest = OVERSAMPLING * max(plate.size) * height / math.pi / camera.focal
+    return plate.linear(plate.size_within(longest))
 
 
 def unfolded(plate: Plate, camera: Camera, height: int, latent: Array) -> tuple[Array, Array]:
@@ -45,7 +48,8 @@ def mismatch(encoded: Array, hint: Array, mask: Array) -> Array:
 def paste(panorama: Array, plate: Plate, camera: Camera) -> None:
     """Put the plate in at full resolution. Where it is clipped, brighter invented light stays."""
     height = len(panorama)
-    pixels, latitudes = _plate_for(plate, camera, height), sphere.latitudes(height)[:, None]
+    pixels = _plate_for(plate, camera, height)
+    latitudes = sphere.latitudes(height)[:, None]
     rows, columns = camera.footprint(height)
     for top in range(rows.start, rows.stop, BAND_ROWS):
         band = slice(top, top + BAND_ROWS)
@@ -53,6 +57,6 @@ def paste(panorama: Array, plate: Plate, camera: Camera) -> None:
         seen, inset = camera.warp(pixels, rays)
         invented = panorama[band, columns]
         if not plate.is_linear:
-            clipped = smoothstep(0.975, 1, np.minimum.reduce([*np.moveaxis(seen, -1, 0)]))
+            clipped = smoothstep(NEARLY_CLIPPED, 1, np.minimum.reduce([*np.moveaxis(seen, -1, 0)]))
             seen += clipped[..., None] * np.maximum(invented - seen, 0)
         np.copyto(invented, seen, where=(inset > 0)[..., None])

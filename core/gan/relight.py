@@ -11,6 +11,8 @@ MAP_SIZE = 5
 GAMMA = 2.4  # averages are taken in this encoding, so that one lamp does not outweigh a wall
 BLUR_DEG = 17  # any less irons out the painted windows and shade
 LARGEST_CHANGE = 1.5  # log units
+GAIN_HEIGHT = 64  # the gain is blurred again at this size, so that its cells do not show
+GAIN_BLUR_DEG = 4
 
 
 def broad_light(encoded: Array) -> Array:
@@ -28,4 +30,5 @@ def relight(radiance: Array, expected: Array, strength: float) -> Array:
     """A smooth gain. An offset in the encoding would lift the blacks into a haze."""
     change = sphere.blur(expected - broad_light(encode(radiance)), BLUR_DEG)
     gain = np.exp(strength * np.clip(change, -LARGEST_CHANGE, LARGEST_CHANGE))
-    return radiance * sphere.resize(sphere.blur(sphere.resize(gain, 64), 4), len(radiance))
+    smooth = sphere.blur(sphere.resize(gain, GAIN_HEIGHT), GAIN_BLUR_DEG)
+    return radiance * sphere.resize(smooth, len(radiance))

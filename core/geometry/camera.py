@@ -57,7 +57,8 @@ class Camera:
         """Rows right, forward and up, in the world."""
         yaw, pitch, roll = map(math.radians, (self.yaw_deg, self.pitch_deg, self.roll_deg))
         right = np.array([math.cos(yaw), -math.sin(yaw), 0])
-        ahead, zenith = np.array([math.sin(yaw), math.cos(yaw), 0]), np.array([0, 0, 1])
+        ahead = np.array([math.sin(yaw), math.cos(yaw), 0])
+        zenith = np.array([0, 0, 1])
         forward = math.cos(pitch) * ahead + math.sin(pitch) * zenith
         up = math.cos(pitch) * zenith - math.sin(pitch) * ahead
         cos, sin = math.cos(roll), math.sin(roll)
@@ -70,7 +71,8 @@ class Camera:
 
     def cropped(self, left: int, top: int, right: int, bottom: int) -> "Camera":
         """The camera that sees just that rectangle of pixels."""
-        width, height, (centre_x, centre_y) = right - left, bottom - top, self.principal_point
+        width, height = right - left, bottom - top
+        centre_x, centre_y = self.principal_point
         return replace(
             self,
             width=width,

@@ -11,12 +11,14 @@ HUB_NAME = "facebook/dinov2-small"
 TAPPED_LAYERS = (4, 8, 12)
 CLASS_TOKEN_SIZE = 384
 TOKEN_SIZE = CLASS_TOKEN_SIZE * len(TAPPED_LAYERS)
+IMAGENET_MEAN = (0.485, 0.456, 0.406)
+IMAGENET_DEVIATION = (0.229, 0.224, 0.225)
 
 
 def standardise(srgb: Tensor) -> Tensor:
     """From 0..1 to ImageNet's statistics."""
-    mean = srgb.new_tensor([0.485, 0.456, 0.406])[:, None, None]
-    return (srgb - mean) / srgb.new_tensor([0.229, 0.224, 0.225])[:, None, None]
+    mean = srgb.new_tensor(IMAGENET_MEAN)[:, None, None]
+    return (srgb - mean) / srgb.new_tensor(IMAGENET_DEVIATION)[:, None, None]
 
 
 class Backbone(nn.Module):

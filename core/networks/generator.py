@@ -19,6 +19,18 @@ from .layers import Conv, Dense, StyledConv, leaky
 
 BASE_HEIGHT, BASE_WIDTH = 4, 8
 PLAN_SHAPE = (6, 16)  # cells of the second level, less its top and bottom rows
+# Fixed scales, which put each signal near unit size. Stored weights depend on them.
+SKIP_GAIN = 0.7
+PAINT_GAIN = 0.12  # a new block starts by changing the picture little
+GATE_GAIN = 4
+OCTAVE_GAIN = 6
+GLOW_GAIN = 4
+GLOW_CONCENTRATION = 3  # of the lobe that shows the encoder where the key light is
+POLE_CUE = 1.5  # the latitude cue's value at the zenith
+MAPPER_LR_MULTIPLIER = 0.1
+CODE_DROPOUT = 0.3
+HINT_CHANNELS = 4  # encoded RGB, and the plate's mask
+AHEAD = slice(BASE_WIDTH // 2 - 1, BASE_WIDTH // 2 + 1)  # the coarsest columns that hold the plate
 
 
 @dataclass(frozen=True)
@@ -63,21 +75,22 @@ class Encoder(nn.Module):
         super().__init__()
         directions = torch.tensor(sphere.directions(BASE_HEIGHT << (len(channels) - 1)))
         self.register_buffer("directions", directions, persistent=False)
-        self.entry = Conv(6 + planned, channels[0], 1)
+        self.entry = Conv(HINT_CHANNELS + 2 + planned, channels[0], 1)  # with latitude and glow
         self.first = nn.ModuleList(Conv(count, count) for count in channels)
         self.second = nn.ModuleList(Conv(fine, coarse) for fine, coarse in pairwise(channels))
         self.code = Dense(channels[-1] * BASE_HEIGHT * 2, code_size)
 
     def forward(self, hint: Tensor, key: Tensor, *plan: Tensor) -> tuple[Tensor, list[Tensor]]:
         """The code, and the skips from 8x4 upwards."""
-        latitude = torch.linspace(1.5, -1.5, hint.shape[2], device=hint.device)[:, None]
+        latitude = torch.linspace(POLE_CUE, -POLE_CUE, hint.shape[2], device=hint.device)[:, None]
         towards_key = (key[:, None, None, None, :3] * self.directions).sum(4)
-        glow = 4 * key[:, 3, None, None, None] * (3 * (towards_key - 1)).exp()
+        lobe = (GLOW_CONCENTRATION * (towards_key - 1)).exp()
+        glow = GLOW_GAIN * key[:, 3, None, None, None] * lobe
         x = activate(self.entry(_join(hint, latitude.expand_as(glow), glow, *plan)))
         skips = [activate(self.first[0](x))]
         for second, first in zip(self.second, self.first[1:], strict=True):
             skips.append(activate(first(activate(second(downsample(skips[-1]))))))
-        ahead_and_around = torch.cat([skips[-1][..., 3:5].mean(3), skips[-1].mean(3)], 1)
+        ahead_and_around = torch.cat([skips[-1][..., AHEAD].mean(3), skips[-1].mean(3)], 1)
         return leaky(self.code(ahead_and_around.flatten(1))), skips[::-1]
 
 
@@ -87,9 +100,9 @@ class Block(nn.Module):
     def __init__(self, inputs: int, outputs: int, skip_size: int, style_size: int) -> None:
         super().__init__()
         self.first = StyledConv(inputs, outputs, style_size)
-        self.skip = Conv(skip_size + 1, outputs, 1, gain=0.7)
+        self.skip = Conv(skip_size + 1, outputs, 1, gain=SKIP_GAIN)
         self.second = StyledConv(outputs, outputs, style_size)
-        self.paint = Conv(outputs, 4, 1, gain=0.12)
+        self.paint = Conv(outputs, 4, 1, gain=PAINT_GAIN)
 
     def forward(
         self, below: Canvas, skip: Tensor, octave: Tensor, style: Tensor, noise: Tensor
@@ -99,7 +112,7 @@ class Block(nn.Module):
         x += upsample(self.first(below.features, style, activated=False))
         x = self.second(activate(x, noise=(noise, weights[:, -1].flatten())), style)
         painted = self.paint(x).float()
-        gate = torch.sigmoid(4 * painted[:, 3:])
+        gate = torch.sigmoid(GATE_GAIN * painted[:, 3:])
         return Canvas(x, upsample(below.picture) + painted[:, :3] + gate * octave, gate)
 
 
@@ -120,13 +133,12 @@ class Generator(nn.Module):
     def __init__(self, config: GeneratorConfig) -> None:
         super().__init__()
         self.config = config
-        size, skips = config.style_size, [count // 2 for count in config.channels]
+        size = config.style_size
+        skips = [count // 2 for count in config.channels]
         self.encoder = Encoder(skips[::-1], size, config.planned)
         self.mapper = nn.ModuleList(
-            [
-                Dense(config.latent_size // 2, size, lr_multiplier=0.1),
-                Dense(size, size, lr_multiplier=0.1),
-            ]
+            Dense(inputs, size, lr_multiplier=MAPPER_LR_MULTIPLIER)
+            for inputs in (config.latent_size // 2, size)
         )
         self.guide = Dense(config.guide_size, size) if config.guide_size else None
         self.style = Dense(size * (3 if config.guide_size else 2), size)
@@ -134,20 +146,20 @@ class Generator(nn.Module):
         self.start = Dense(size, config.channels[0] * BASE_HEIGHT)
         self.start_skip = Conv(skips[0], config.channels[0], 1)
         self.start_conv = StyledConv(config.channels[0], config.channels[0], size)
-        self.start_paint = Conv(config.channels[0], 3, 1, gain=0.12)
+        self.start_paint = Conv(config.channels[0], 3, 1, gain=PAINT_GAIN)
         self.blocks = nn.ModuleList(
             Block(inputs, outputs, skip, size)
             for (inputs, outputs), skip in zip(pairwise(config.channels), skips[1:], strict=True)
         )
         self.detail_blocks = nn.ModuleList(
-            Block(inputs, outputs, 7, size)
+            Block(inputs, outputs, HINT_CHANNELS + 3, size)  # the skip is the hint and its octave
             for inputs, outputs in pairwise((config.channels[-1], *config.detail_channels))
         )
 
     def _co_modulation(self, code: Tensor, guide: Tensor, latent: Tensor) -> Tensor:
         for layer in self.mapper:
             latent = leaky(layer(latent))
-        parts = [functional.dropout(code, 0.3, self.training), latent]
+        parts = [functional.dropout(code, CODE_DROPOUT, self.training), latent]
         if self.guide is not None:
             parts.append(leaky(self.guide(guide)))
         return self.style(torch.cat(parts, 1)) / 2
@@ -180,7 +192,7 @@ class Generator(nn.Module):
         """Enlarge the layout, or any crop of it. `hint` and `noise` cover the same area."""
         levels = _pyramid(hint, len(self.detail_blocks))
         for block, (level, octave) in zip(self.detail_blocks, levels, strict=True):
-            skip = _join(level, 6 * octave)
+            skip = _join(level, OCTAVE_GAIN * octave)
             canvas = block(canvas, skip, octave, style, _noise_at(noise, octave))
         return canvas
 

@@ -10,26 +10,23 @@ from .. import ops
 from ..ops.plain import LEAK
 
 ACTIVATION_GAIN = math.sqrt(2)  # what an activation loses is made up in the next weights' scale
+FUSE_ABOVE = 8  # activations for each weight, above which it is quicker to modulate the weights
 
 
 def leaky(x: Tensor) -> Tensor:
-    """The activation, for vectors."""
+    """The activation, where there is nothing to fuse it with."""
     return functional.leaky_relu(x, LEAK)
 
 
 class _Scaled(nn.Module):
-    """A layer with unit-variance parameters, so that Adam moves all layers alike."""
+    """The equalised learning rate: unit-variance parameters, so Adam moves all layers alike."""
 
     def __init__(self, weight: Tensor, bias: Tensor, gain: float, lr_multiplier: float = 1) -> None:
         super().__init__()
-        self.weight, self.bias = (
-            nn.Parameter(weight / lr_multiplier),
-            nn.Parameter(bias / lr_multiplier),
-        )
-        self.gain, self.lr_multiplier = (
-            gain * lr_multiplier * ACTIVATION_GAIN / math.sqrt(weight[0].numel()),
-            lr_multiplier,
-        )
+        self.weight = nn.Parameter(weight / lr_multiplier)
+        self.bias = nn.Parameter(bias / lr_multiplier)
+        self.gain = gain * lr_multiplier * ACTIVATION_GAIN / math.sqrt(weight[0].numel())
+        self.lr_multiplier = lr_multiplier
         self._frozen: tuple[Tensor, Tensor] | None = None
 
     def scaled(self) -> tuple[Tensor, Tensor]:
@@ -52,9 +49,8 @@ class Dense(_Scaled):
     def __init__(
         self, inputs: int, outputs: int, bias: float = 0, lr_multiplier: float = 1
     ) -> None:
-        super().__init__(
-            torch.randn(outputs, inputs), torch.full((outputs,), bias), 1, lr_multiplier
-        )
+        weight = torch.randn(outputs, inputs)
+        super().__init__(weight, torch.full((outputs,), bias), gain=1, lr_multiplier=lr_multiplier)
 
     def forward(self, x: Tensor) -> Tensor:
         return functional.linear(x, *self.scaled())
@@ -91,11 +87,12 @@ class StyledConv(nn.Module):
         self._frozen = self._energy().detach().to(dtype)
 
     def forward(self, x: Tensor, style: Tensor, activated: bool = True) -> Tensor:
-        scale, (weight, bias) = self.affine(style), self.conv.scaled()
+        scale = self.affine(style)
+        weight, bias = self.conv.scaled()
         energy = self._energy() if self._frozen is None else self._frozen
         rescale = (functional.linear(scale.square(), energy) + 1e-8).rsqrt()
-        if self._frozen is not None and len(x) == 1 and x.numel() > 8 * weight.numel():
-            weight = weight * (rescale.T * scale)[..., None, None]  # far fewer numbers to scale
+        if self._frozen is not None and len(x) == 1 and x.numel() > FUSE_ABOVE * weight.numel():
+            weight = weight * (rescale.T * scale)[..., None, None]
             x = functional.conv2d(ops.wrap(x), weight, bias * rescale[0], padding=(1, 0))
             return ops.activate(x) if activated else x
         x = functional.conv2d(ops.modulate(x, scale), weight, bias, padding=(1, 0))

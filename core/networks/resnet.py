@@ -11,6 +11,7 @@ from .backbone import standardise
 
 HUB_NAME = "timm/resnet18.a1_in1k"
 WIDTHS = (64, 128, 256, 512)
+BATCH_NORM_EPSILON = 1e-5
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,8 @@ class ResNet(nn.Module):
         for name, layer in network.named_modules():
             if isinstance(layer, nn.Conv2d):
                 norm = name.replace("conv", "bn").replace("downsample.0", "downsample.1")
-                scale = weights[f"{norm}.weight"] * (weights[f"{norm}.running_var"] + 1e-5).rsqrt()
+                variance = weights[f"{norm}.running_var"] + BATCH_NORM_EPSILON
+                scale = weights[f"{norm}.weight"] * variance.rsqrt()
                 kernel = weights[f"{name}.weight"] * scale[:, None, None, None]
                 shift = weights[f"{norm}.bias"] - weights[f"{norm}.running_mean"] * scale
                 layer.load_state_dict({"weight": kernel, "bias": shift})

@@ -11,6 +11,11 @@ from ..lighting.estimate import MAP_HEIGHT
 from .trunk import Trunk
 
 ANCHOR_HEIGHT = 5  # the key light's map is a sum of broad lobes, so that few examples go far
+LOBE_CONCENTRATION = 6
+FIELD_GAIN = 0.2  # radians for a unit of output
+TYPICAL_LOG_ERROR = -2.5
+LENS_SIZE = 2
+KEY_SIZE = 5
 
 
 @dataclass(frozen=True)
@@ -28,10 +33,12 @@ class SurveyNetwork(nn.Module):
         self.trunk = Trunk(config.size, config.depth, cue_size=2)
         self.field = nn.Conv2d(config.size, 4, 1)
         anchors, bins = (sphere.directions(h).reshape(-1, 3) for h in (ANCHOR_HEIGHT, MAP_HEIGHT))
-        lobes = (6 * (torch.from_numpy(anchors @ bins.T) - 1)).exp()
+        lobes = (LOBE_CONCENTRATION * (torch.from_numpy(anchors @ bins.T) - 1)).exp()
         self.register_buffer("lobes", lobes, persistent=False)
         self.whole = nn.Sequential(
-            nn.Linear(config.size, config.size), nn.GELU(), nn.Linear(config.size, 7 + len(lobes))
+            nn.Linear(config.size, config.size),
+            nn.GELU(),
+            nn.Linear(config.size, LENS_SIZE + KEY_SIZE + len(lobes)),
         )
 
     def forward(self, tokens: Tensor, places: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
@@ -44,6 +51,8 @@ class SurveyNetwork(nn.Module):
         """
         x = self.trunk(tokens, places)
         with torch.autocast(x.device.type, enabled=False):
-            field, whole = self.field(x.float()), self.whole(x.float().mean((2, 3)))
-            field = torch.cat([0.2 * field[:, :2], field[:, 2:] - 2.5], 1)
-            return field, whole[:, :2], whole[:, 2:7], functional.linear(whole[:, 7:], self.lobes.T)
+            field = self.field(x.float())
+            field = torch.cat([FIELD_GAIN * field[:, :2], field[:, 2:] + TYPICAL_LOG_ERROR], 1)
+            whole = self.whole(x.float().mean((2, 3)))
+            lens, key, anchors = whole.split([LENS_SIZE, KEY_SIZE, len(self.lobes)], 1)
+            return field, lens, key, functional.linear(anchors, self.lobes.T)

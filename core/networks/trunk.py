@@ -7,6 +7,8 @@ from torch.nn import functional
 from .backbone import TOKEN_SIZE
 
 HEADS = 4
+CHANNEL_DROPOUT = 0.15
+CUE_GAIN = 4  # cues are small beside the tokens
 
 
 class _Layer(nn.Module):
@@ -36,7 +38,7 @@ class Trunk(nn.Module):
 
     def forward(self, tokens: Tensor, cues: Tensor) -> Tensor:
         if self.training:  # whole channels at a time, as the set is small
-            kept = torch.rand_like(tokens[..., :1, :1]) > 0.15
-            tokens = tokens * (kept / 0.85).to(tokens.dtype)
-        x = self.entry(tokens.permute(0, 2, 3, 1)) + self.place(4 * cues.permute(0, 2, 3, 1))
+            kept = torch.rand_like(tokens[..., :1, :1]) > CHANNEL_DROPOUT
+            tokens = tokens * (kept / (1 - CHANNEL_DROPOUT)).to(tokens.dtype)
+        x = self.entry(tokens.permute(0, 2, 3, 1)) + self.place(CUE_GAIN * cues.permute(0, 2, 3, 1))
         return self.layers(x.flatten(1, 2)).view(x.shape).permute(0, 3, 1, 2)

@@ -3,6 +3,7 @@
 Each derivative is made of these operators and of ordinary ones, so it can be differentiated again.
 """
 
+import math
 from typing import Any
 
 import torch
@@ -10,7 +11,7 @@ from torch import Tensor
 from torch.library import custom_op
 
 from . import kernels
-from .plain import LEAK
+from .plain import FAR_TAP, LEAK
 
 BLOCK = 1024
 Gradients = tuple[Tensor | None, ...]
@@ -23,9 +24,11 @@ def _empty(like: Tensor, rows: int, columns: int) -> Tensor:
 def _launch(kernel: Any, x: Tensor, others: Gradients, out: Tensor, *settings: object) -> Tensor:
     inputs = [x.permute(0, 2, 3, 1), *others]
     dense = [None if tensor is None else tensor.contiguous() for tensor in inputs]
-    count, (_, channels, rows, columns) = out.numel(), out.shape
+    count = out.numel()
+    _, channels, rows, columns = out.shape
+    programs = math.ceil(count / BLOCK)
     with torch.cuda.device_of(x):
-        kernel[(-(-count // BLOCK),)](*dense, out, count, rows, columns, channels, *settings, BLOCK)
+        kernel[(programs,)](*dense, out, count, rows, columns, channels, *settings, BLOCK)
     return out
 
 
@@ -133,7 +136,7 @@ def activate(
 
 
 def upsample(x: Tensor) -> Tensor:
-    return _resample(x, True, 1 / 4, 3 / 4)
+    return _resample(x, True, FAR_TAP, 1 - FAR_TAP)
 
 
 def downsample(x: Tensor, smooth: bool = False) -> Tensor:

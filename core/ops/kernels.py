@@ -66,7 +66,8 @@ def modulate(
 ) -> None:
     """A margin of 1 adds the wrapped columns; -1, its adjoint, adds them back where they belong."""
     index, sample, row, column, channel = _place(rows, columns, channels, block)
-    live, width = index < count, columns - 2 * margin
+    live = index < count
+    width = columns - 2 * margin
     line = x + (sample * rows + row) * width * channels + channel
     y = _load(line + (column + width - margin) % width * channels, live)
     if margin < 0:
@@ -93,7 +94,8 @@ def resample(
     """By two, with the taps outer, inner, inner, outer. Columns wrap, and the end rows repeat."""
     index, sample, row, column, channel = _place(rows, columns, channels, block)
     height, width = (rows // 2, columns // 2) if up else (2 * rows, 2 * columns)
-    live, total = index < count, tl.zeros([block], tl.float32)
+    live = index < count
+    total = tl.zeros([block], tl.float32)
     for tap in tl.static_range(4 if up else 16):
         if up:  # the nearest pixel, then its neighbour on our side
             i, j = tap // 2, tap % 2

@@ -5,6 +5,7 @@ from torch import Tensor
 from torch.nn import functional
 
 LEAK = 0.2
+FAR_TAP = 0.25  # the farther pixel's weight in a bilinear doubling
 
 
 class _Wrap(torch.autograd.Function):
@@ -55,7 +56,8 @@ def activate(
     if bias is not None:
         x = x + _per_channel(bias, x)
     if noise is not None:
-        pixels, (noise_map, strengths) = x.permute(0, 2, 3, 1), (n.to(x.dtype) for n in noise)
+        pixels = x.permute(0, 2, 3, 1)
+        noise_map, strengths = (part.to(x.dtype) for part in noise)
         # As a product of matrices it is ten times quicker than by broadcasting.
         add = Tensor.addmm if torch.is_grad_enabled() else Tensor.addmm_
         noisy = add(pixels.flatten(0, 2), noise_map.reshape(-1, 1), strengths[None])
@@ -71,20 +73,20 @@ def upsample(x: Tensor) -> Tensor:
         enlarged = functional.interpolate(wrap(x), scale_factor=2, mode="bilinear")
         return enlarged.permute(0, 2, 3, 1)[:, :, 2:-2].permute(0, 3, 1, 2)
     pixels = x.permute(0, 2, 3, 1)
-    wide = torch.stack([pixels.lerp(pixels.roll(side, 2), 0.25) for side in (1, -1)], 3).flatten(
-        2, 3
-    )
+    halves = [pixels.lerp(pixels.roll(side, 2), FAR_TAP) for side in (1, -1)]
+    wide = torch.stack(halves, 3).flatten(2, 3)
     tall = torch.cat([wide[:, :1], wide, wide[:, -1:]], 1)
     enlarged = wide.new_empty(len(wide), 2 * wide.shape[1], *wide.shape[2:])
-    torch.lerp(wide, tall[:, :-2], 0.25, out=enlarged[:, ::2])
-    torch.lerp(wide, tall[:, 2:], 0.25, out=enlarged[:, 1::2])
+    torch.lerp(wide, tall[:, :-2], FAR_TAP, out=enlarged[:, ::2])
+    torch.lerp(wide, tall[:, 2:], FAR_TAP, out=enlarged[:, 1::2])
     return enlarged.permute(0, 3, 1, 2)
 
 
 def downsample(x: Tensor, smooth: bool = False) -> Tensor:
     """By two, through the filter 1 1; or 1 3 3 1 if `smooth`."""
     if smooth:
-        taps, channels = x.new_tensor([1, 3, 3, 1]) / 8, x.shape[1]
+        taps = x.new_tensor([1, 3, 3, 1]) / 8
+        channels = x.shape[1]
         padded = wrap(torch.cat([x[:, :, :1], x, x[:, :, -1:]], 2))
         kernel = torch.outer(taps, taps).expand(channels, 1, 4, 4)
         return functional.conv2d(padded, kernel, stride=2, groups=channels)

@@ -6,17 +6,22 @@ from pathlib import Path
 from ..io.files import atomic
 
 WIDTH, HEIGHT = 480, 90  # of one curve's panel
+TITLE_HEIGHT = 18
+MARGIN = 8
+SHORTEST_MINUTES = 0.1
 COUNTERS = ("steps", "minutes")
 
 
 def _panel(name: str, points: list[tuple[float, float]], top: int) -> str:
     minutes, values = zip(*points, strict=True)
-    low, high, end = min(values), max(values), max(minutes[-1], 0.1)
-    bottom, rise = top + HEIGHT - 8, (HEIGHT - 34) / (high - low or 1)
+    low, high = min(values), max(values)
+    end = max(minutes[-1], SHORTEST_MINUTES)
+    bottom = top + HEIGHT - MARGIN
+    rise = (HEIGHT - TITLE_HEIGHT - 2 * MARGIN) / (high - low or 1)
     line = " ".join(f"{WIDTH * x / end:.1f},{bottom - rise * (y - low):.1f}" for x, y in points)
     title = f"{name}: {low:g} to {high:g}; {values[-1]:g} at {minutes[-1]:g} minutes"
     return (
-        f'<text x="4" y="{top + 18}">{title}</text>'
+        f'<text x="4" y="{top + TITLE_HEIGHT}">{title}</text>'
         f'<polyline points="{line}" fill="none" stroke="teal"/>'
     )
 

@@ -1,5 +1,6 @@
 """Examples for both depth networks."""
 
+import math
 import random
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -32,6 +33,18 @@ from .photos import Photo, develop
 from .shards import Example
 
 FARTHEST = 120  # camera heights
+LEVEL_COSINE = 0.95  # a surface is level if its normal is this near to upright
+NADIR_SHARE = 1 / 6  # of a panorama's rows, in which the floor is looked for
+FLOOR_PERCENTILE = 90  # of the drops seen there; furniture makes the smaller ones
+SCENE_HEIGHT = 256
+BRIGHTEST = 2  # of white; `develop` may darken a view, but not by more
+CELLS_PER_PATCH = 4  # along each side of the depth that is read from tokens
+HFOV_ERROR = 0.12  # the most, as a share
+PITCH_ERROR_DEG = 2
+ROLL_ERROR_DEG = 1
+PRIOR_ERROR_GRID = (4, 4)
+RING_CHOICES = (0, 1, 1, 2)  # of fusion's three rings of views; the middle one has half of them
+VIEWS_PER_SCENE = 12
 LARGEST_STRETCH = 0.3  # log units
 NO_PRIOR_SHARE = 0.15
 PRIOR_ERROR = 0.05  # log units; a prior is better on training scenes than it will be in use
@@ -39,11 +52,12 @@ PRIOR_ERROR = 0.05  # log units; a prior is better on training scenes than it wi
 
 def depth_target(depth: Array, rays: Array) -> Array:
     """(H, W, 4): log depth, sky, level surface, and whether the depth is known."""
-    sky, known = np.isinf(depth), np.isfinite(depth) & (depth > 0)
+    sky = np.isinf(depth)
+    known = np.isfinite(depth) & (depth > 0)
     depth = np.where(known, np.minimum(depth, FARTHEST), np.float32(FARTHEST))
     points = rays * depth[..., None]
     normals = np.cross(np.gradient(points, axis=0), np.gradient(points, axis=1))
-    level = np.abs(normals[..., 2]) > 0.95 * np.linalg.norm(normals, axis=-1)
+    level = np.abs(normals[..., 2]) > LEVEL_COSINE * np.linalg.norm(normals, axis=-1)
     return np.stack([np.log(depth), sky, level & known & (rays[..., 2] < 0), known], -1)
 
 
@@ -58,14 +72,15 @@ class Surroundings:
     @classmethod
     def read(cls, panorama: Path, distance: Path) -> "Surroundings":
         metres = read_exr(distance)
-        rays, nadir = sphere.directions(len(metres)), slice(-len(metres) // 6, None)
-        camera_height = np.percentile(metres[nadir] * -rays[nadir, :, 2], 90)
+        rays = sphere.directions(len(metres))
+        nadir = slice(-math.ceil(NADIR_SHARE * len(metres)), None)
+        camera_height = np.percentile(metres[nadir] * -rays[nadir, :, 2], FLOOR_PERCENTILE)
         return cls.of(read_plate(panorama).linear(), depth_target(metres / camera_height, rays))
 
     @classmethod
     def of(cls, panorama: Array, target: Array) -> "Surroundings":
-        small = sphere.resize(panorama, 256)
-        return cls(np.minimum(small * auto_exposure(small), 2), target.astype(np.float16))
+        small = sphere.resize(panorama, SCENE_HEIGHT)
+        return cls(np.minimum(small * auto_exposure(small), BRIGHTEST), target.astype(np.float16))
 
     def target_along(self, rays: Array) -> Array:
         target = sphere.nearest(self.target, rays).astype(np.float32)
@@ -96,9 +111,9 @@ def _as_calibrated(camera: Camera, rng: random.Random) -> Camera:
     """As wrong as calibration leaves it."""
     return replace(
         camera,
-        hfov_deg=camera.hfov_deg * rng.uniform(0.88, 1.12),
-        pitch_deg=camera.pitch_deg + rng.gauss(0, 2),
-        roll_deg=camera.roll_deg + rng.gauss(0, 1),
+        hfov_deg=camera.hfov_deg * rng.uniform(1 - HFOV_ERROR, 1 + HFOV_ERROR),
+        pitch_deg=camera.pitch_deg + rng.gauss(0, PITCH_ERROR_DEG),
+        roll_deg=camera.roll_deg + rng.gauss(0, ROLL_ERROR_DEG),
     )
 
 
@@ -110,7 +125,8 @@ def _photo_target(photo: Photo, grid: tuple[int, int]) -> Array:
 def plate_examples(photos: Iterable[Photo], rng: random.Random) -> Iterator[Example]:
     """Each photo and its mirror image."""
     for photo in chain.from_iterable((each, each.mirrored()) for each in photos):
-        grid = 4 * photo.camera.height // PATCH, 4 * photo.camera.width // PATCH
+        rows = CELLS_PER_PATCH * photo.camera.height // PATCH
+        grid = rows, CELLS_PER_PATCH * photo.camera.width // PATCH
         cues = ray_cues(_as_calibrated(photo.camera, rng), grid)
         yield _example(develop(photo.linear, rng), cues, _photo_target(photo, grid))
 
@@ -118,7 +134,7 @@ def plate_examples(photos: Iterable[Photo], rng: random.Random) -> Iterator[Exam
 def sphere_examples(
     scenes: Iterable[Surroundings], repeats: int, rng: random.Random
 ) -> Iterator[Example]:
-    rows = 4 * PRIOR_HEIGHT // PATCH
+    rows = CELLS_PER_PATCH * PRIOR_HEIGHT // PATCH
     for scene in scenes:
         for _ in range(repeats):
             fine, coarse = _restaged(rng, sphere.directions(PRIOR_HEIGHT), sphere.directions(rows))
@@ -131,7 +147,8 @@ class Views(Source):
 
     def __init__(self, scenes: list[Surroundings], photos: Iterable[Photo]) -> None:
         super().__init__()
-        self.scenes, self.photos = scenes, [self._squared(photo) for photo in photos]
+        self.scenes = scenes
+        self.photos = [self._squared(photo) for photo in photos]
         if not (self.scenes or self.photos):
             raise PanoError("there are no usable views to train on")
         self.frames = [
@@ -142,12 +159,12 @@ class Views(Source):
 
     def _of_scene(self) -> tuple[Array, Array, Array]:
         scene = self.random.choice(self.scenes)
-        cues, *ray_maps = self.frames[self.random.choice([0, 1, 1, 2])]
+        cues, *ray_maps = self.frames[self.random.choice(RING_CHOICES)]
         fine, coarse = _restaged(self.random, *ray_maps)
         seen = None
         if scene.prior is not None and self.random.random() > NO_PRIOR_SHARE:
             seen = prior_along(scene.prior, fine)
-            errors = self.rng.normal(0, PRIOR_ERROR, (4, 4))
+            errors = self.rng.normal(0, PRIOR_ERROR, PRIOR_ERROR_GRID)
             seen[..., 0] += cv2.resize(errors, seen.shape[:2]) * (seen[..., 2] < 0)
         srgb = develop(sphere.sample(scene.panorama, fine), self.random)
         return srgb, with_prior(cues, seen), scene.target_along(coarse)
@@ -166,8 +183,7 @@ class Views(Source):
         return develop(linear, self.random), with_prior(cues, None), target
 
     def draw(self, size: int) -> Tensors:
-        """A scene counts for twelve views."""
-        counts = 12 * len(self.scenes), len(self.photos)
+        counts = VIEWS_PER_SCENE * len(self.scenes), len(self.photos)
         makers = self.random.choices((self._of_scene, self._of_photo), counts, k=size)
         columns = zip(*(make() for make in makers), strict=True)
         tensors = (channels_first(list(column)) for column in columns)

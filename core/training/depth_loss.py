@@ -7,6 +7,8 @@ from .feed import Tensors
 from .supervised import weighted_mean
 
 SPACINGS = (1, 2, 4, 8, 16)
+SCALE_WEIGHT = 0.2
+LEVEL_WEIGHT = 0.5
 
 
 def gradient_loss(log_depth: Tensor, truth: Tensor, known: Tensor) -> Tensor:
@@ -39,7 +41,7 @@ def depth_losses(network: nn.Module, batch: Tensors) -> Tensors:
     return {
         "gradient": gradient_loss(log_depth, truth, known),
         "shape": weighted_mean((error - scale).abs(), known),
-        "scale": 0.2 * scale.abs().mean(),
+        "scale": SCALE_WEIGHT * scale.abs().mean(),
         "sky": entropy(sky, is_sky, known + is_sky),
-        "level": 0.5 * entropy(level, is_level, known + is_sky),
+        "level": LEVEL_WEIGHT * entropy(level, is_level, known + is_sky),
     }

@@ -21,26 +21,29 @@ from .gan.scenes import exposure
 from .library import Entry, readable
 
 TEACHER_VIEW_SIZE = 224
+PANORAMA_HEIGHT = 384
 
 
 def _label(panorama: Array, is_hdr: bool, describe: Describer, teacher: Runtime) -> Array:
-    cameras, gain = sphere_cameras(TEACHER_VIEW_SIZE), exposure(panorama[::8, ::8], is_hdr)
+    cameras = sphere_cameras(TEACHER_VIEW_SIZE)
+    gain = exposure(panorama[::8, ::8], is_hdr)
     pictures = [to_srgb(camera.view(panorama) * gain) for camera in cameras]
-    tokens, views = describe(pictures)[1].permute(0, 2, 3, 1).numpy(), []
+    tokens = describe(pictures)[1].permute(0, 2, 3, 1).numpy()
+    views = []
     for camera, picture, seen in zip(cameras, pictures, tokens, strict=True):
         maps = read_tokens(seen, picture, ray_cues(camera, token_grid(seen)), teacher)
         views.append(DepthView.from_network(camera, maps))
     fused = fuse(views, FUSION_HEIGHT)
-    log_distance, ground = fit_ground(
-        fused.log_distance, fused.level, sphere.directions(FUSION_HEIGHT)
-    )
-    level, known = np.maximum(fused.level, ground), fused.sky < 0.5
+    rays = sphere.directions(FUSION_HEIGHT)
+    log_distance, ground = fit_ground(fused.log_distance, fused.level, rays)
+    level = np.maximum(fused.level, ground)
+    known = fused.sky < 0.5
     return np.dstack([np.minimum(log_distance, np.log(FARTHEST)), ~known, level, known])
 
 
 def label_panoramas(entries: list[Entry], teacher: Runtime, cache: Path) -> Iterator[Surroundings]:
     describe = Describer()
-    for entry, panorama in readable(tqdm(entries, "Labelling", disable=None), tallest=384):
+    for entry, panorama in readable(tqdm(entries, "Labelling", disable=None), PANORAMA_HEIGHT):
         path = cache / f"{entry.fingerprint()}.npy"
         if not path.exists():
             write_halves(path, _label(panorama, entry.is_hdr, describe, teacher))

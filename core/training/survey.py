@@ -39,6 +39,11 @@ from .supervised import weighted_mean
 
 TALLEST = 1024
 SOFTEST = 0.85  # no view has less detail than this share of its pixels
+KEY_HEIGHT = 256  # of the panorama in which the key light is found
+BRIGHTEST = 2  # of white; `develop` may darken a view, but not by more
+TRIMS = (0.08, 0.2)  # the least and the most that a crop takes from each side
+KEY_CONCENTRATION = 30  # of the lobe that stands for the key light's true direction
+WEIGHTS = {"field": 4, "focal": 1.5, "key_direction": 0.1, "key_share": 0.5, "key_looks": 0.2}
 
 
 @dataclass(frozen=True)
@@ -70,7 +75,9 @@ def _example(linear: Array, camera: Camera, key: KeyTarget, rng: random.Random) 
     field = perspective_field(camera, (size[1] // PATCH, size[0] // PATCH))
     direction = Camera(1, 1, 90, yaw_deg=camera.yaw_deg).axes @ key.direction
     if rng.random() < 0.5:
-        srgb, field, direction[0] = srgb[:, ::-1], field[:, ::-1] * [-1, 1], -direction[0]
+        srgb = srgb[:, ::-1]
+        field = field[:, ::-1] * [-1, 1]
+        direction[0] *= -1
     focal = np.array(log_focal(camera))
     return Example(srgb, {"field": field, "focal": focal, "towards": direction, "key": key.values})
 
@@ -78,9 +85,10 @@ def _example(linear: Array, camera: Camera, key: KeyTarget, rng: random.Random) 
 def from_photos(photos: Iterable[Photo], rng: random.Random) -> Iterator[Example]:
     """Each photo, and a crop of it as a longer lens would give."""
     for photo in (photo for photo in photos if photo.is_calibrated):
-        key, camera = _key_of_file(photo.panorama), photo.camera
+        key = _key_of_file(photo.panorama)
+        camera = photo.camera
         yield _example(photo.linear, camera, key, rng)
-        trim = rng.uniform(0.08, 0.2)
+        trim = rng.uniform(*TRIMS)
         top, left = round(trim * camera.height), round(trim * camera.width)
         zoomed = camera.cropped(left, top, camera.width - left, camera.height - top)
         yield _example(photo.linear[top:-top, left:-left], zoomed, key, rng)
@@ -96,10 +104,10 @@ def from_panoramas(entries: list[Entry], count: int, rng: random.Random) -> Iter
         ]:
             shots[rng.choice(sharp)].append(camera)
     for entry, panorama in readable(shots, TALLEST):
-        key = _key_target(sphere.resize(panorama, 256)) if entry.is_hdr else UNKNOWN_KEY
+        key = _key_target(sphere.resize(panorama, KEY_HEIGHT)) if entry.is_hdr else UNKNOWN_KEY
         for camera in shots[entry]:
             view = camera.resized(2 * camera.width).view(panorama)
-            exposed = np.minimum(view * exposure(view[::8, ::8], entry.is_hdr), 2)
+            exposed = np.minimum(view * exposure(view[::8, ::8], entry.is_hdr), BRIGHTEST)
             yield _example(exposed, camera, key, rng)
 
 
@@ -114,13 +122,14 @@ def survey_losses(network: nn.Module, batch: Tensors) -> Tensors:
     field, lens, key, key_map = network(tokens, places)
     known, share, looks = batch["key"][:, 0], batch["key"][:, 1], batch["key"][:, 2:]
     bins = tokens.new_tensor(sphere.directions(MAP_HEIGHT)).flatten(0, 1)
-    towards = (30 * (batch["towards"][:, None] * bins).sum(2)).softmax(1)
+    towards = (KEY_CONCENTRATION * (batch["towards"][:, None] * bins).sum(2)).softmax(1)
     surprise = functional.cross_entropy(key_map, towards, reduction="none")
     wrong_share = functional.binary_cross_entropy_with_logits(key[:, 0], share, reduction="none")
-    return {
-        "field": 4 * _laplace(field[:, :2] - batch["field"], field[:, 2:]),
-        "focal": 1.5 * _laplace(lens[:, 0] - batch["focal"], lens[:, 1]),
-        "key_direction": 0.1 * weighted_mean(surprise, share),
-        "key_share": 0.5 * weighted_mean(wrong_share, known),
-        "key_looks": 0.2 * weighted_mean((key[:, 1:] - looks).abs(), share[:, None]),
+    losses = {
+        "field": _laplace(field[:, :2] - batch["field"], field[:, 2:]),
+        "focal": _laplace(lens[:, 0] - batch["focal"], lens[:, 1]),
+        "key_direction": weighted_mean(surprise, share),
+        "key_share": weighted_mean(wrong_share, known),
+        "key_looks": weighted_mean((key[:, 1:] - looks).abs(), share[:, None]),
     }
+    return {name: WEIGHTS[name] * loss for name, loss in losses.items()}

@@ -37,7 +37,8 @@ class MaskedPictures(GanSource):
 
     def __init__(self, masks: list[Path], height: int) -> None:
         super().__init__()
-        self.height, sizes = height, {}
+        self.height = height
+        sizes = {}
         for mask in masks:
             try:
                 sizes[mask] = len(_read(mask, 4)[2])
@@ -45,7 +46,8 @@ class MaskedPictures(GanSource):
                 log.warning("Skipped %s: %s", mask, error)
         if len(lengths := sorted(set(sizes.values()))) != 1:
             raise PanoError(f"the set needs guides of one length, and has these: {lengths}")
-        self.masks, self.guide_size = list(sizes), lengths[0]
+        self.masks = list(sizes)
+        self.guide_size = lengths[0]
 
     def sample(self) -> Sample:
         hint, real, guide = _read(self.random.choice(self.masks), self.height)

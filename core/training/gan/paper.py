@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ...networks.generator import BASE_HEIGHT, BASE_WIDTH, Generator
+from ...networks.generator import BASE_HEIGHT, BASE_WIDTH, SKIP_GAIN, Generator
 from ...networks.layers import Conv, Dense, leaky
 from ...networks.loading import mixed_precision
 from ...ops import activate, downsample
@@ -16,16 +16,20 @@ from .batches import GanBatch, GanSource
 from .trainer import GanTrainer, as_recorded, known_pixels
 
 LEARNING_RATE = 0.002
-R1_WEIGHT, R1_INTERVAL = 10.0, 16
-PATH_WEIGHT, PATH_INTERVAL = 2.0, 4
-PATH_PACE = 0.01
+R1_WEIGHT = 10.0
+R1_INTERVAL = 16  # steps
+PATH_WEIGHT = 2.0
+PATH_INTERVAL = 4
+PATH_DECAY = 0.01  # how far the mean path length moves towards each batch's
+GUIDE_GAIN = 0.25  # so that the guide starts as a small part of the verdict
 
 
 class _Reduction(nn.Module):
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
-        self.first, self.second = Conv(inputs, inputs), Conv(inputs, outputs)
-        self.shortcut = Conv(inputs, outputs, 1, gain=0.7)
+        self.first = Conv(inputs, inputs)
+        self.second = Conv(inputs, outputs)
+        self.shortcut = Conv(inputs, outputs, 1, gain=SKIP_GAIN)
 
     def forward(self, x: Tensor) -> Tensor:
         through = activate(self.second(downsample(activate(self.first(x)), smooth=True)))
@@ -41,7 +45,8 @@ class Discriminator(nn.Module):
         """`channels` runs from 8x4 upwards."""
         super().__init__()
         self.register_buffer("path_length", torch.zeros(()))
-        self.entry, size = Conv(4, channels[-1], 1), channels[0]
+        size = channels[0]
+        self.entry = Conv(4, channels[-1], 1)
         self.reductions = nn.Sequential(*(_Reduction(*pair) for pair in pairwise(channels[::-1])))
         self.last = Conv(size + 1, size)
         self.summary = Dense(size * BASE_HEIGHT * BASE_WIDTH, size)
@@ -52,7 +57,7 @@ class Discriminator(nn.Module):
         deviation = (x.float().var(0, correction=0) + 1e-8).sqrt().mean().to(x.dtype)
         x = activate(self.last(torch.cat([x, deviation.expand_as(x[:, :1])], 1)))
         x = leaky(self.summary(x.flatten(1)))
-        return (x * self.verdict(guide / 4)).float().sum(1) / math.sqrt(x.shape[1])
+        return (x * self.verdict(GUIDE_GAIN * guide)).float().sum(1) / math.sqrt(x.shape[1])
 
 
 class PaperTrainer(GanTrainer):
@@ -75,14 +80,15 @@ class PaperTrainer(GanTrainer):
         probe = torch.randn_like(made) / math.sqrt(made[0, 0].numel())
         (slopes,) = torch.autograd.grad((made * probe).sum(), style, create_graph=True)
         lengths = slopes.float().norm(dim=1)
-        self.critics.path_length.lerp_(lengths.detach().mean(), PATH_PACE)
+        self.critics.path_length.lerp_(lengths.detach().mean(), PATH_DECAY)
         return (lengths - self.critics.path_length).square().mean()
 
     def step(self, progress: float) -> dict[str, Tensor]:
         """Each penalty is paid only now and then, and then for the steps that it missed."""
         batch = GanBatch(**next(self.batches))
         step = next(self.steps)
-        real, noise = batch.real.requires_grad_(), torch.randn_like(batch.hint[:, :1])
+        real = batch.real.requires_grad_()
+        noise = torch.randn_like(batch.hint[:, :1])
         with mixed_precision(self.device):
             canvas, style = self.generator.paint(
                 batch.hint, batch.key, batch.guide, self.latents(len(real)), noise

@@ -82,7 +82,8 @@ def _plates(job: TrainingJob, guide: str, config: GeneratorConfig, is_new: bool)
         known = GuideSpace.load(job.folder if (job.folder / FILE_NAME).exists() else SHIPPED)
         axes = known.centre, known.whitening
     if places:
-        space, scenes = places.guide_space(scenes, *axes), [*map(places.labelled, scenes)]
+        space = places.guide_space(scenes, *axes)
+        scenes = [places.labelled(scene) for scene in scenes]
     else:
         space = fit_guide_space(scenes if config.guide_size else [], *axes)
     if distributed.is_leader():
@@ -95,7 +96,8 @@ def _plates(job: TrainingJob, guide: str, config: GeneratorConfig, is_new: bool)
 
 def generator_trainer(job: TrainingJob) -> GanTrainer:
     setup = GanSetup.of(job)
-    preset, masks = PRESETS[setup.preset], find_masks(job.panoramas)
+    preset = PRESETS[setup.preset]
+    masks = find_masks(job.panoramas)
     pictures = MaskedPictures(masks, preset.config.height) if masks else None
     size = pictures.guide_size if pictures else preset.config.guide_size
     config = replace(preset.config, guide_size=size * (setup.guide != "none"))

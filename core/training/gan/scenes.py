@@ -20,19 +20,24 @@ from ..features import Describer, channels_first
 from ..library import Entry, readable
 
 HEADINGS = 6  # guides are precomputed at this many, evenly spaced
+TYPICAL_HFOV_DEG = 70
+PAPER_HFOV_DEG = 90
+SOURCE_HEIGHT = 512  # the least at which a panorama is read for its views
+MOST_LDR_GAIN = 1.6
+BRIGHTEST_DOME = 1e3  # well within half precision
 
 
 @dataclass(frozen=True)
 class Scene:
     entry: Entry
     pixels: Path  # (H, 2H, 3) float16, without the key light
-    tokens: Array  # (HEADINGS, S)
+    class_tokens: Array  # (HEADINGS, S); a ResNet's pooled features stand in for them
     key: Array  # `key_cue`; zeros for an LDR source
 
 
 def exposure(view: Array, is_hdr: bool) -> float:
     """An LDR source is never darkened, which would turn its clipped whites grey."""
-    return auto_exposure(view) if is_hdr else float(np.clip(auto_exposure(view), 1, 1.6))
+    return auto_exposure(view) if is_hdr else float(np.clip(auto_exposure(view), 1, MOST_LDR_GAIN))
 
 
 def _without_key(panorama: Array, is_hdr: bool) -> tuple[Array, Array]:
@@ -40,29 +45,33 @@ def _without_key(panorama: Array, is_hdr: bool) -> tuple[Array, Array]:
         return panorama, np.zeros(4, np.float32)
     exposed = panorama * auto_exposure(panorama)
     dome, key = split_key(exposed)
-    return np.minimum(dome, 1e3), key_cue(key.direction, key.power / (total_light(exposed) + 1e-9))
+    share = key.power / (total_light(exposed) + 1e-9)
+    return np.minimum(dome, BRIGHTEST_DOME), key_cue(key.direction, share)
 
 
 def prepare(
     entries: list[Entry], height: int, cache: Path, resnet: ResNet | None = None
 ) -> list[Scene]:
-    """The tokens are the backbone's, of a typical plate; or the ResNet's, at the paper's 90°."""
+    """With the backbone's class tokens of typical plates; or a ResNet's features, as the paper."""
     kind = "tokens" if resnet is None else f"resnet{abs(resnet.conv1.weight.sum()):.3f}"
 
     def cached(entry: Entry, what: str) -> Path:
         return cache / f"{entry.fingerprint(height)}.{what}.npy"
 
-    describe, size, hfov = Describer(), frame_size(4 / 3, BACKBONE_PIXELS), 90 if resnet else 70
+    describe = Describer()
+    size = frame_size(4 / 3, BACKBONE_PIXELS)
+    hfov = PAPER_HFOV_DEG if resnet else TYPICAL_HFOV_DEG
     cameras = [Camera(*size, hfov, yaw_deg=360 * i / HEADINGS) for i in range(HEADINGS)]
     missing = [entry for entry in entries if not cached(entry, kind).exists()]
-    for entry, panorama in readable(tqdm(missing, "Preparing", disable=None), max(height, 512)):
+    tallest = max(height, SOURCE_HEIGHT)
+    for entry, panorama in readable(tqdm(missing, "Preparing", disable=None), tallest):
         views = [camera.view(panorama) for camera in cameras]
         views = [to_srgb(view * exposure(view, entry.is_hdr)) for view in views]
-        tokens = resnet(channels_first(views)) if resnet else describe(views)[0]
+        class_tokens = resnet(channels_first(views)) if resnet else describe(views)[0]
         pixels, key = _without_key(sphere.resize(panorama, height), entry.is_hdr)
         write_halves(cached(entry, "pixels"), pixels)
         write_halves(cached(entry, "key"), key)
-        write_halves(cached(entry, kind), tokens.numpy())
+        write_halves(cached(entry, kind), class_tokens.numpy())
     scenes = [
         Scene(
             entry,

@@ -28,7 +28,11 @@ from .trainer import GanTrainer, display, known_pixels, with_plate
 from .views import CloseUps, flat_views, perspective_views
 
 LEARNING_RATE = 0.0025
-CRITIC_PACE = 0.4
+CRITIC_LR_MULTIPLIER = 0.4
+LAST_LR_MULTIPLIER = 0.2
+COOL_DOWN_SLOPE = 3  # so that the rate falls over about the last quarter of the budget
+PLAN_BATCHES = 8  # from which the plans' whitening is fitted
+PLAN_BATCH_SIZE = 16
 WEIGHTS = {
     "adversarial": 4.0,
     "statistics": 2.0,
@@ -65,11 +69,13 @@ class SmallDataTrainer(GanTrainer):
     def __init__(self, generator: Generator, source: GanSource, batch_size: int) -> None:
         critics = nn.ModuleList(Critic(source.guide_size) for _ in range(2))
         super().__init__(generator, critics, source, batch_size)
-        self.perception, self.backbone = Perception(self.device), Describer().backbone
-        self.likeness, self.meaning, self.arrangement = Likeness(), Likeness(), Likeness()
-        self.plans = Plans(
-            self.generator.shrink(source.draw_now(16, self.device).real) for _ in range(8)
-        )
+        self.perception = Perception(self.device)
+        self.backbone = Describer().backbone
+        self.likeness = Likeness()
+        self.meaning = Likeness()
+        self.arrangement = Likeness()
+        batches = (source.draw_now(PLAN_BATCH_SIZE, self.device) for _ in range(PLAN_BATCHES))
+        self.plans = Plans(self.generator.shrink(batch.real) for batch in batches)
         height = generator.config.height // generator.config.zoom
         self.views = cycle(perspective_views(height) if source.wraps else flat_views(height))
 
@@ -84,7 +90,8 @@ class SmallDataTrainer(GanTrainer):
     ) -> tuple[Sight, dict[str, Tensor]]:
         """A view of each picture at full size, and its losses."""
         close = CloseUps(next(self.views), canvas.picture)
-        hint, pieces = close.pieces(batch.hint), Canvas(*map(close.pieces, canvas))
+        hint = close.pieces(batch.hint)
+        pieces = Canvas(*map(close.pieces, canvas))
         sharp = self.generator.detail(pieces, style, hint, torch.randn_like(hint[:, :1])).picture
         shown = _as_shown(*map(close.views, (with_plate(sharp, hint), close.pieces(batch.real))))
         fake, real = (self.perception(x, deep=True) for x in shown)
@@ -111,12 +118,14 @@ class SmallDataTrainer(GanTrainer):
 
     def _generate(self, batch: GanBatch) -> tuple[list[Sight], dict[str, Tensor]]:
         hint, real = self.generator.shrink(batch.hint), self.generator.shrink(batch.real)
+        latent = self.latents(len(real))
         # The others get plain noise, as in use, so that the critics see what it leads to.
-        latent, planned = self.latents(len(real)), slice(0, None, 2)
+        planned = slice(0, None, 2)
         latent[planned] = self.plans.planted(latent[planned], real[planned])
         noise = torch.randn_like(hint[:, :1])
         canvas, style = self.generator.layout(hint, batch.key, batch.guide, latent, noise)
-        whole, known = with_plate(canvas.picture, hint), known_pixels(hint)
+        whole = with_plate(canvas.picture, hint)
+        known = known_pixels(hint)
         far, far_losses = self._overview(whole, real)
         unwanted = misplaced(hint, batch.is_own) * self.source.wraps
         near, near_losses = self._close_up(batch, canvas, style, unwanted)
@@ -148,7 +157,8 @@ class SmallDataTrainer(GanTrainer):
         critic_loss.backward(inputs=[*self.critics.parameters()], retain_graph=True)
         total = torch.stack([WEIGHTS[name] * loss for name, loss in losses.items()]).sum()
         total.backward(inputs=[*self.generator.parameters()])
-        rate = LEARNING_RATE * min(1, 0.2 + 3 * (1 - progress))
-        descend(self.optimiser, rate)
-        descend(self.critic_optimiser, CRITIC_PACE * rate)
+        lr_multiplier = min(1, LAST_LR_MULTIPLIER + COOL_DOWN_SLOPE * (1 - progress))
+        learning_rate = LEARNING_RATE * lr_multiplier
+        descend(self.optimiser, learning_rate)
+        descend(self.critic_optimiser, CRITIC_LR_MULTIPLIER * learning_rate)
         return losses | {"critic": critic_loss}

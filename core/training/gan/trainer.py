@@ -1,4 +1,4 @@
-"""What the GAN's recipes share."""
+"""What the GAN's trainers share."""
 
 import math
 from pathlib import Path
@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ...gan.unfold import FLOOR, OFFSET, WHITE, decode
+from ...gan.unfold import BRIGHTEST, FLOOR, OFFSET, WHITE, decode
 from ...io.files import write_picture
 from ...networks.generator import Generator
 from ...networks.loading import mixed_precision
@@ -16,17 +16,20 @@ from .batches import GanSource
 
 FULL_WHITE = math.log(1 + FLOOR) + OFFSET
 SHEET_SIDE = 4
+DISPLAY_POWER = 0.3  # with the encoding's floor, this follows the sRGB curve
+ADAM_BETAS = (0.0, 0.99)  # StyleGAN2's
 
 
 def display(encoded: Tensor) -> Tensor:
     """Close to the sRGB that a screen would show, with a finite slope at black."""
-    black = FLOOR**0.3
-    return (((encoded.clamp(max=FULL_WHITE) - OFFSET) * 0.3).exp() - black) / (1.009 - black)
+    black, white = FLOOR**DISPLAY_POWER, (1 + FLOOR) ** DISPLAY_POWER
+    curved = ((encoded.clamp(max=FULL_WHITE) - OFFSET) * DISPLAY_POWER).exp()
+    return (curved - black) / (white - black)
 
 
 def as_recorded(encoded: Tensor, is_hdr: Tensor) -> Tensor:
     """Clipped to white, if that is all that the truth can tell."""
-    return encoded.clamp(max=FULL_WHITE + is_hdr * (8 - FULL_WHITE))
+    return encoded.clamp(max=FULL_WHITE + is_hdr * (BRIGHTEST - FULL_WHITE))
 
 
 def known_pixels(hint: Tensor) -> Tensor:
@@ -45,10 +48,11 @@ class GanTrainer(Trainer):
         self, generator: Generator, critics: nn.Module, source: GanSource, batch_size: int
     ) -> None:
         super().__init__(generator, source, batch_size)
-        self.generator, self.critics = generator, critics.to(self.device)
+        self.generator = generator
+        self.critics = critics.to(self.device)
         self.source = source
         self.optimiser, self.critic_optimiser = (
-            torch.optim.Adam(part.parameters(), betas=(0.0, 0.99), fused=True)
+            torch.optim.Adam(part.parameters(), betas=ADAM_BETAS, fused=True)
             for part in (generator, critics)
         )
         self.state |= {

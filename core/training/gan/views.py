@@ -31,7 +31,8 @@ class View:
         positions = np.stack(np.broadcast_arrays(columns, rows), -1)
         first = np.maximum(np.floor(positions.min((0, 1))) - MARGIN, 0)
         size = np.minimum(np.ceil(positions.max((0, 1))) + MARGIN, (2 * height, height)) - first
-        grid, latitudes = (positions - first) / size * 2 - 1, 1 - 2 * rows[:, SIZE // 2] / height
+        grid = (positions - first) / size * 2 - 1
+        latitudes = 1 - 2 * rows[:, SIZE // 2] / height
         tensors = (torch.tensor(x, dtype=torch.float32) for x in (grid, latitudes))
         return cls(int(first[1]), (int(size[1]), int(size[0])), *tensors)
 
@@ -53,7 +54,8 @@ class CloseUps:
 
     def __init__(self, view: View, layout: Tensor) -> None:
         count, _, self.height, width = layout.shape
-        (rows, columns), device = view.shape, layout.device
+        rows, columns = view.shape
+        device = layout.device
         down = (torch.arange(count) + torch.randint(2, (1,))) % 2 == 1
         tops = torch.where(down, self.height - view.top - rows, view.top)
         self.rows = (tops[:, None] + torch.arange(rows)).to(device)
