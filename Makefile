@@ -29,6 +29,7 @@ test-all: $(INSTALLED)
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/python scripts/check_imports.py
 	$(BIN)/python scripts/typecheck.py
 
 extension: $(INSTALLED)

@@ -1,18 +1,11 @@
-"""Run mypy on the source in its installed shape, as the root's __init__.py would mislead it."""
+"""Run mypy on the source."""
 
-import shutil
 import subprocess
 import sys
-import tempfile
-from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
+from installed_shape import ROOT, installed_shape
 
-with tempfile.TemporaryDirectory() as scratch:
-    for name in ("pano_extrapolate", "scripts"):
-        shutil.copytree(ROOT / name, Path(scratch, name))
-    for name in ("core", "operators", "panels"):
-        shutil.copytree(ROOT / name, Path(scratch, "pano_extrapolate", name))
+with installed_shape() as folder:
     settings = [f"--config-file={ROOT / 'pyproject.toml'}", f"--cache-dir={ROOT / '.mypy_cache'}"]
     command = [sys.executable, "-m", "mypy", *settings, "pano_extrapolate", "scripts"]
-    sys.exit(subprocess.call(command, cwd=scratch))
+    sys.exit(subprocess.call(command, cwd=folder))

@@ -1,4 +1,3 @@
-import ast
 import os
 import shutil
 import subprocess
@@ -52,30 +51,6 @@ bpy.context.scene.pano_extrapolate.label = "deep woods"
 print("own model:", bpy.ops.pano_extrapolate.extrapolate_environment(filepath=plate), flush=True)
 os._exit(0)
 """
-
-
-def imports(folder):
-    """Every module that the folder's code imports, by its installed name."""
-    for path in (ROOT / folder).rglob("*.py"):
-        package = path.relative_to(ROOT).parent.parts
-        package = package if folder == "pano_extrapolate" else ("pano_extrapolate", *package)
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.Import):
-                yield from ((path.name, alias.name) for alias in node.names)
-            elif isinstance(node, ast.ImportFrom):
-                base = package[: len(package) + 1 - node.level] if node.level else ()
-                for alias in node.names:
-                    yield path.name, ".".join(filter(None, (*base, node.module, alias.name)))
-
-
-def test_imports_point_one_way():
-    for _, name in imports("core"):
-        assert not name.startswith(("bpy", "bmesh", "mathutils"))
-        assert name.startswith("pano_extrapolate.core") or not name.startswith("pano_extrapolate")
-    interface = ("pano_extrapolate.operators", "pano_extrapolate.panels")
-    assert {file for file, name in imports("pano_extrapolate") if name.startswith(interface)} == {
-        "addon.py"
-    }
 
 
 def test_the_manifest_and_the_package_have_one_version():
