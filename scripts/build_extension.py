@@ -10,25 +10,28 @@ import tomllib
 from collections.abc import Iterable
 from itertools import product
 from pathlib import Path
+from platform import machine
 
-from pano_extrapolate.core.inference.runtime import has_network
-from pano_extrapolate.core.io.model_file import SHIPPED
+from pano_extrapolate.core.io.model_file import SHIPPED, has_network
 from pano_extrapolate.core.networks.export import export_network
 from pano_extrapolate.core.networks.loading import NETWORKS
 
+from pano_extrapolate.installation import BUNDLED, OLDEST_MACOS
+
 ROOT = Path(__file__).resolve().parent.parent
 SOURCES = ("__init__.py", "LICENSE", "pano_extrapolate", "core", "operators", "panels")
-# Blender brings NumPy. ONNX Runtime's other dependencies serve only its tools.
-WHEELS = (
-    *("onnxruntime", "opencv-python-headless", "OpenEXR", "pi-heif"),
-    *("pillow", "safetensors", "scipy", "tqdm", "colorama", "filelock", "astral", "tzdata"),
-)
 PLATFORM_TAGS = {
     "linux-x64": [f"manylinux_2_{minor}_x86_64" for minor in (28, 27, 24, 17)],
     "windows-x64": ["win_amd64"],
-    "macos-arm64": ["macosx_14_0_arm64"],
+    "macos-arm64": [f"macosx_{OLDEST_MACOS}_0_arm64"],
+    "macos-x64": [f"macosx_{OLDEST_MACOS}_0_x86_64"],
 }
-HOSTS = {"linux": "linux-x64", "win32": "windows-x64", "darwin": "macos-arm64"}
+NO_SUCH_BLENDER = {("macos-x64", "3.13")}  # 4.5 is the last for Intel Macs
+HOSTS = {
+    "linux": "linux-x64",
+    "win32": "windows-x64",
+    "darwin": "macos-arm64" if machine() == "arm64" else "macos-x64",
+}
 # Python: the Blender versions that have it, and limits that their NumPy sets
 PYTHONS = {
     "3.11": ("4.5.0", "5.1.0", ["opencv-python-headless<4.12"]),
@@ -46,7 +49,7 @@ def export_models(target: Path) -> None:
 def fetch_wheels(platform: str, python: str, target: Path) -> None:
     tags = [f"--platform={tag}" for tag in PLATFORM_TAGS[platform]]
     download = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps"]
-    wanted = ["--only-binary=:all:", f"--python-version={python}", *tags, *WHEELS]
+    wanted = ["--only-binary=:all:", f"--python-version={python}", *tags, *BUNDLED]
     subprocess.run([*download, f"--dest={target}", *wanted, *PYTHONS[python][2]], check=True)
 
 
@@ -98,7 +101,8 @@ def main() -> None:
     work = ROOT / "build"
     export_models(work / "models")
     for platform, python in product(platforms, PYTHONS):
-        build(platform, python, work / "models", work, ROOT / "dist")
+        if (platform, python) not in NO_SUCH_BLENDER:
+            build(platform, python, work / "models", work, ROOT / "dist")
 
 
 if __name__ == "__main__":

@@ -4,22 +4,25 @@ PyTorch runs the networks in the Python package. The extension carries exported 
 which ONNX Runtime runs.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
 from ..arrays import Array
 from ..errors import PanoError
-from ..io.model_file import SHIPPED
+from ..io.model_file import SHIPPED, has_network
+from ..networks.spec import Forward
 
-Forward = Callable[[Sequence[Array]], Sequence[Array]]
+__all__ = ["Forward", "Runtime", "has_network", "load_onnx", "load_torch"]
+
 Loader = Callable[[Path, str], Forward]
 
 
 def load_onnx(folder: Path, name: str) -> Forward:
     import onnxruntime
 
+    onnxruntime.disable_telemetry_events()  # for Windows' tracing, which has no other switch
     path = folder / f"{name}.onnx"
     if not path.exists():
         raise PanoError(f"{path} is missing: run `pano-extrapolate export` on the model's folder")
@@ -39,10 +42,6 @@ def load_torch(folder: Path, name: str) -> Forward:
     return load_forward(folder, name)
 
 
-def has_network(folder: Path, name: str) -> bool:
-    return (folder / f"{name}.safetensors").exists()
-
-
 class Runtime:
     """Loads each network when it is first used, and keeps it."""
 
@@ -50,6 +49,10 @@ class Runtime:
         self.loader = loader or (load_onnx if (shipped / "backbone.onnx").exists() else load_torch)
         self.shipped = shipped
         self._loaded: dict[tuple[Path, str, int], Forward] = {}
+
+    @property
+    def has_torch(self) -> bool:
+        return self.loader is load_torch
 
     def folder_with(self, name: str, preferred: Path | None) -> Path:
         """A user's folder need not hold every network; the shipped ones fill its gaps."""

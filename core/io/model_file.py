@@ -18,6 +18,10 @@ FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parents[1] / "weights"
 
 
+def has_network(folder: Path, name: str) -> bool:
+    return (folder / f"{name}.safetensors").exists()
+
+
 def write_model(path: Path, tensors: Mapping[str, Array], settings: Mapping[str, Any]) -> None:
     halves = {name: np.array(tensor, np.float16, order="C") for name, tensor in tensors.items()}
     metadata = {"format_version": str(FORMAT_VERSION), "settings": json.dumps(settings)}

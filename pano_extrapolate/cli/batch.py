@@ -6,13 +6,14 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from .. import api
 from ..core.depth.estimate import DepthModels
 from ..core.errors import PanoError, UsageError
 from ..core.gan.hdri import own_hdri
 from ..core.gan.look import Look
+from ..core.inference.runtime import Runtime
 from ..core.io.mesh_file import require_open3d
 from ..core.options import Options
+from ..core.pipeline import Shot
 from ..core.plate import read_plate
 from ..core.stages import Stage, stages_up_to
 from ..outputs import keys
@@ -38,14 +39,17 @@ def _check_files(options: Options) -> None:
 class Batch:
     """Building it checks whatever the plates share, so that a wrong call fails before any work."""
 
-    def __init__(self, options: Options, last_stage: str, report: Callable[[str], None]) -> None:
+    def __init__(
+        self, options: Options, last_stage: str, runtime: Runtime, report: Callable[[str], None]
+    ) -> None:
         self.options = options
         self.stages = stages_up_to(last_stage)
+        self.runtime = runtime
         self.report = report
         try:
             _check_files(options)
-            self.look = Look(options, api.runtime)
-            self.depth_models = DepthModels.named(options.depth_model, api.runtime)
+            self.look = Look(options, runtime)
+            self.depth_models = DepthModels.named(options.depth_model, runtime)
         except PanoError as error:
             raise UsageError(str(error)) from error
         if options.max_faces or options.mesh_format != "ply":
@@ -61,9 +65,11 @@ class Batch:
         _, plate_digest = identity
         if not self._needed(Ledger(folders.of[plate]), plate_digest):
             return "up to date"
-        shot = api.open_shot(plate, self.options)  # before a bad plate is given a folder
+        shot = Shot(read_plate(plate), self.options, self.runtime)
         shot.look = self.look
         shot.depth_models = self.depth_models
+        for doubt in shot.calibration.doubts:  # and a bad plate fails here, before it has a folder
+            self._say(plate, f"warning: {doubt}")
         while True:
             with Ledger.locked(folders.of[plate]) as ledger:
                 if not ledger.is_anothers(identity):
@@ -83,7 +89,9 @@ class Batch:
         for plate in tqdm(list(folders.of), unit="plate", disable=len(folders.of) == 1):
             try:
                 outcomes[self._bring_up_to_date(plate, folders)] += 1
-            except Exception as error:  # whatever it is, the other plates are still done
+            except ImportError:  # no plate could be done
+                raise
+            except Exception as error:  # whatever else it is, the other plates are still done
                 outcomes["failed"] += 1
                 cause = str(error) if isinstance(error, PanoError) else repr(error)
                 self._say(plate, getattr(error, "strerror", None) or cause)

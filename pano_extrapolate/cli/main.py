@@ -1,16 +1,22 @@
 """`pano-extrapolate`. Exit status: 0; 1 if a plate failed; 2 for a wrong call."""
 
 import logging
+import shutil
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
+from contextlib import closing
+from importlib.util import find_spec
 from pathlib import Path
 
 from ..blender import quiet, require_bpy
 from ..core.errors import PanoError, UsageError
 from ..core.options import SPECS, TRAINING_MINUTES, Options
 from ..core.stages import COMPOSITE, STAGES
+from ..installation import IS_EXTENSION, libraries_explained
 from .arguments import build_parser
+
+NEED_TORCH = ("train", "evaluate", "export")
 
 
 def _report(message: str) -> None:
@@ -21,13 +27,18 @@ def _run_stage(args: Namespace) -> int:
     options = Options(**{name: value for name, value in vars(args).items() if name in SPECS})
     if args.command == COMPOSITE.name:
         require_bpy()
+    from .. import api
+    from ..core.inference.runtime import Runtime
+    from ..worker.networks import RemoteNetworks
     from .batch import Batch
     from .plates import Folders, find_plates
 
     plates = find_plates(args.plates, args.output, _report)
     folders = Folders(plates, args.output)
     folders.check_spares([*plates, *options.files().values()])
-    outcomes = Batch(options, args.command, _report).run(folders)
+    with closing(RemoteNetworks()) as remote:
+        runtime = Runtime(remote.load) if IS_EXTENSION else api.runtime
+        outcomes = Batch(options, args.command, runtime, _report).run(folders)
     done, kept, failed = (outcomes[name] for name in ("done", "up to date", "failed"))
     if len(plates) > 1 or not failed:
         where = args.output if len(plates) > 1 else folders.of[plates[0]]
@@ -46,9 +57,12 @@ def _labels(args: Namespace) -> int:
 
 
 def _train(args: Namespace) -> int:
+    from ..core.networks.cpu_notice import cpu_notice
     from ..core.training.job import TrainingJob
     from ..core.training.recipes import run_job
 
+    if shutil.which("nvidia-smi") and (notice := cpu_notice()):
+        _report(notice)
     minutes = TRAINING_MINUTES[args.network] if args.minutes is None else args.minutes
     choices = args.from_scratch, args.preset, args.guide, args.batch_size
     run_job(TrainingJob(args.network, args.panoramas, args.scenes, args.output, minutes, *choices))
@@ -102,13 +116,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
     log.handlers = [logging.StreamHandler()]
     log.setLevel(logging.INFO)
     try:
-        return COMMANDS[args.command](args)
+        if IS_EXTENSION and args.command in NEED_TORCH and not find_spec("torch"):
+            raise UsageError(
+                f"`{args.command}` needs PyTorch: name a Python that has it in the preferences"
+            )
+        with libraries_explained():
+            return COMMANDS[args.command](args)
     except (PanoError, OSError) as error:
         _report(str(error))
         return 2 if isinstance(error, UsageError) else 1
-    except ModuleNotFoundError as error:
-        _report(f"`{args.command}` needs the Python package {error.name}, which is not installed")
-        return 2
     except KeyboardInterrupt:
         _report("interrupted; the files already written are whole")
         return 130

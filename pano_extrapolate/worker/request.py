@@ -7,6 +7,7 @@ from typing import Any, Literal
 from ..core.options import Options
 
 Task = Literal["environment", "preview", "export"]
+REPLY_MARK = b"pano_extrapolate:"  # starts each reply, to tell it from anything else printed
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ when its input closes, so it cannot outlive Blender.
 """
 
 import json
-import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,7 +16,8 @@ from ..core.errors import PanoError
 from ..core.inference.runtime import load_torch
 from ..core.io.files import digest
 from ..core.stages import RECONSTRUCT, stages_up_to
-from .request import Request
+from .process import take_output
+from .request import REPLY_MARK, Request
 
 STAGES = stages_up_to(RECONSTRUCT.name)  # Blender itself does the last
 
@@ -69,14 +69,21 @@ class Server:
 
 
 def main() -> None:
-    replies = os.fdopen(os.dup(1), "w")
+    output = take_output()
     server = Server()
-    os.dup2(2, 1)  # whatever a library prints must not be taken for a reply
+
+    def say(reply: dict[str, Any]) -> None:
+        output.write(REPLY_MARK + json.dumps(reply).encode() + b"\n")
+        output.flush()
+
     if "--torch" in sys.argv:
+        from ..core.networks.cpu_notice import cpu_notice
+
         api.runtime.loader = load_torch
+        say({"notice": cpu_notice()})
     for line in sys.stdin:
         for reply in server.answer(Request.from_line(line)):
-            print(json.dumps(reply), file=replies, flush=True)
+            say(reply)
 
 
 if __name__ == "__main__":
