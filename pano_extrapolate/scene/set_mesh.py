@@ -5,64 +5,76 @@ import numpy as np
 from mathutils import Matrix
 from numpy.typing import NDArray
 
-from ..core.arrays import Mask
+from ..core.arrays import Array, Mask
 from ..core.environment.description import Environment
-from ..core.geometry.mesh import Mesh
+from ..core.geometry.mesh import panorama_uvs
 from .owned import Owned
 from .shaders import Projection
 
 LIGHTING_RAYS = ("diffuse", "volume_scatter", "shadow")
 MIRROR_RAYS = ("glossy", "transmission")
+SURFACE_ROLES = ("Upright", "Ground")  # the first materials; those of the light faces follow
+UV_MAP = "UVMap"
 
 
-def _fill(data: bpy.types.Mesh, mesh: Mesh, slots: NDArray[np.int32], chosen: Mask) -> None:
-    used, corners = np.unique(mesh.faces[chosen], return_inverse=True)
-    count = int(chosen.sum())
+def fill_mesh(
+    data: bpy.types.Mesh, vertices: Array, faces: NDArray[np.int32], slots: Array, uvs: Array
+) -> None:
+    """Replace the geometry with triangles (F, 3), given their materials (F,) and UVs (F, 3, 2)."""
+    used, corners = np.unique(faces, return_inverse=True)
     data.clear_geometry()
     data.vertices.add(len(used))
-    data.loops.add(3 * count)
-    data.polygons.add(count)
-    data.vertices.foreach_set("co", mesh.vertices[used].ravel())
+    data.loops.add(faces.size)
+    data.polygons.add(len(faces))
+    data.vertices.foreach_set("co", vertices[used].ravel())
     data.loops.foreach_set("vertex_index", corners.ravel().astype(np.int32))
-    data.polygons.foreach_set("loop_start", np.arange(0, 3 * count, 3, dtype=np.int32))
-    data.polygons.foreach_set("material_index", slots[chosen])
+    data.polygons.foreach_set("loop_start", np.arange(0, faces.size, 3, dtype=np.int32))
+    data.polygons.foreach_set("material_index", slots.astype(np.int32))
+    data.attributes.new(UV_MAP, "FLOAT2", "CORNER").data.foreach_set("vector", uvs.ravel())
     data.update(calc_edges=True)
 
 
 def _materials(
-    owned: Owned, source: Environment, projection: Projection, fast_outdoor: bool
-) -> tuple[list[bpy.types.Material], NDArray[np.int32]]:
-    """The materials, and each face's place among them."""
-    groups = np.full_like(source.light_groups, -1) if fast_outdoor else source.light_groups
-    upright, ground = (owned.part(role, bpy.data.materials.new) for role in ("Upright", "Ground"))
-    roles = (f"Light {number + 1}" for number in range(len(source.light_strengths)))
-    lights = [owned.part(role, bpy.data.materials.new) for role in roles]
-    projection.build_upright(upright)
-    projection.build_ground(ground)
-    for material, strength in zip(lights, source.light_strengths, strict=True):
-        projection.build_light(material, strength)
-    slots = np.where(groups < 0, source.mesh.is_ground, 2 + groups).astype(np.int32)
-    return [upright, ground, *lights], slots
+    owned: Owned, source: Environment, projection: Projection
+) -> list[bpy.types.Material]:
+    panorama = owned.get("Ambient")
+    upright, ground = (owned.part(role, bpy.data.materials.new) for role in SURFACE_ROLES)
+    projection.build_upright(upright, panorama)
+    projection.build_ground(ground, panorama)
+    materials = [upright, ground]
+    for number, strength in enumerate(source.light_strengths, 1):
+        materials.append(owned.part(f"Light {number}", bpy.data.materials.new))
+        projection.build_light(materials[-1], panorama, strength)
+    return materials
+
+
+def _slots(source: Environment, fast_outdoor: bool) -> Array:
+    """Each face's place among the materials."""
+    is_light = (source.light_groups >= 0) & (not fast_outdoor)
+    return np.where(is_light, len(SURFACE_ROLES) + source.light_groups, source.mesh.is_ground)
 
 
 def build_set(
     owned: Owned, source: Environment, projection: Projection, anchor: Matrix, fast_outdoor: bool
 ) -> None:
     """Skirts hide objects from the camera, but as they are not real they leave light alone."""
-    (materials, slots), is_skirt = (
-        _materials(owned, source, projection, fast_outdoor),
-        source.mesh.is_skirt,
-    )
-    for role, chosen in (("Set", ~is_skirt), ("Skirts", is_skirt)):
+    mesh = source.mesh
+    materials = _materials(owned, source, projection)
+    slots = _slots(source, fast_outdoor)
+    uvs = panorama_uvs(mesh.vertices - np.float32(source.frames[0].position), mesh.faces)
+    parts: dict[str, Mask] = {"Set": ~mesh.is_skirt, "Skirts": mesh.is_skirt}
+    for role, chosen in parts.items():
         obj = owned.object(role, bpy.data.meshes.new)
         if obj.mode != "OBJECT":
             bpy.ops.object.mode_set(mode="OBJECT")
         obj.data.materials.clear()
         for material in materials:
             obj.data.materials.append(material)
-        _fill(obj.data, source.mesh, slots, chosen)
+        fill_mesh(obj.data, mesh.vertices, mesh.faces[chosen], slots[chosen], uvs[chosen])
         obj.matrix_basis = anchor
-        obj.is_shadow_catcher, obj.display_type = True, "BOUNDS"  # solid, it would hide the plate
+        obj.is_shadow_catcher = True
+        obj.display_type = "BOUNDS"  # solid, it would hide the plate
         for kind in (*LIGHTING_RAYS, *MIRROR_RAYS):
             is_seen = role == "Set" and not (fast_outdoor and kind in LIGHTING_RAYS)
             setattr(obj, f"visible_{kind}", is_seen)
+    owned.record["capture_point"] = source.frames[0].position

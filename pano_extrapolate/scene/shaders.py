@@ -1,4 +1,7 @@
-"""The world, and the materials that project the panorama and the plate onto the mesh."""
+"""The materials that project the panorama and the plate onto the set.
+
+Each has three outputs: one for Cycles, one for EEVEE, and a plain one that exporters can read.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,14 +11,13 @@ import bpy
 from ..core.environment.description import Environment
 from ..core.geometry.camera import Camera
 from .nodes import Nodes, Socket, cleared
+from .surroundings import look_up
 
 LARGEST_ALBEDO = 2.0
 WALL_ALBEDO = (0.3, 0.3, 0.3, 1)
-CLIPPED = 0.98
-
-
-def _look_up(nodes: Nodes, direction: Socket, surroundings: bpy.types.NodeTree) -> Any:
-    return nodes.add("ShaderNodeGroup", {0: direction}, node_tree=surroundings).outputs
+BLACK = (0, 0, 0, 1)
+CLIPPED = 0.98  # a plate's pixel above this says nothing of the true brightness
+OPAQUE = 0.999  # the plate's alpha, short of where it fades at the frame's edge
 
 
 def build_world(world: bpy.types.World, surroundings: bpy.types.NodeTree, turn: float) -> None:
@@ -23,10 +25,17 @@ def build_world(world: bpy.types.World, surroundings: bpy.types.NodeTree, turn: 
     direction = nodes(
         "ShaderNodeMapping", {0: nodes("ShaderNodeTexCoord"), "Rotation": (0, 0, -turn)}
     )
-    radiance = _look_up(nodes, direction, surroundings)["Radiance"]
+    radiance = look_up(nodes, direction, surroundings)["Radiance"]
     nodes.add("ShaderNodeOutputWorld", {0: nodes("ShaderNodeBackground", {0: radiance})})
-    world.cycles.sampling_method, world.cycles.sample_map_resolution = "MANUAL", 512
-    nodes.arrange()
+
+
+def add_portable_surface(nodes: Nodes, picture: bpy.types.Image) -> bpy.types.Node:
+    """An output that glows with a picture through the UV map, which USD and glTF can both say."""
+    glow = nodes("ShaderNodeTexImage", image=picture)
+    inputs: dict[str | int, Any] = {"Emission Color": glow, "Emission Strength": 1}
+    # With an index of refraction of 1 it reflects nothing, in any renderer.
+    inputs |= {"Base Color": BLACK, "Specular IOR Level": 0, "IOR": 1, "Roughness": 1}
+    return nodes.add("ShaderNodeOutputMaterial", {0: nodes("ShaderNodeBsdfPrincipled", inputs)})
 
 
 def _with_plate(
@@ -34,41 +43,35 @@ def _with_plate(
 ) -> Socket:
     """The plate at its full resolution, wherever it reaches and is not clipped."""
     right, forward, up = (nodes.vector("DOT_PRODUCT", direction, axis) for axis in camera.axes)
+
+    def to_frame(along: Socket, side: float, centre: float) -> Socket:
+        slope = nodes.math("DIVIDE", along, forward)
+        return nodes.math("MULTIPLY_ADD", slope, camera.focal / side, centre / side)
+
     centre_x, centre_y = camera.principal_point
-    u, v = (
-        nodes.math(
-            "MULTIPLY_ADD", nodes.math("DIVIDE", along, forward), camera.focal / side, centre / side
-        )
-        for along, side, centre in (
-            (right, camera.width, centre_x),
-            (up, camera.height, camera.height - centre_y),
-        )
-    )
+    u = to_frame(right, camera.width, centre_x)
+    v = to_frame(up, camera.height, camera.height - centre_y)
     position = nodes("ShaderNodeCombineXYZ", {0: u, 1: v})
-    colour, framed = nodes.add(
-        "ShaderNodeTexImage", {0: position}, image=plate, extension="CLIP"
-    ).outputs
-    seen = nodes.math(
-        "MULTIPLY",
-        nodes.math("GREATER_THAN", framed, 0.999),
-        nodes.math("GREATER_THAN", forward, 0),
-    )
-    return nodes.mix(
-        "MIX",
-        nodes.math("MULTIPLY", seen, nodes.math("LESS_THAN", colour, CLIPPED)),
-        behind,
-        colour,
-    )
+    texture = nodes.add("ShaderNodeTexImage", {0: position}, image=plate, extension="CLIP")
+    colour, alpha = texture.outputs
+    in_frame = nodes.math("GREATER_THAN", alpha, OPAQUE)
+    is_seen = nodes.math("MULTIPLY", in_frame, nodes.math("GREATER_THAN", forward, 0))
+    is_usable = nodes.math("MULTIPLY", is_seen, nodes.math("LESS_THAN", colour, CLIPPED))
+    return nodes.mix("MIX", is_usable, behind, colour)
 
 
-def _finish(material: bpy.types.Material, nodes: Nodes, surface: Socket, sampling: str) -> None:
-    nodes.add("ShaderNodeOutputMaterial", {0: surface})
+def _finish(
+    material: bpy.types.Material, nodes: Nodes, cycles: Socket, eevee: Socket, sampling: str
+) -> None:
+    portable = next(node for node in nodes.added if node.type == "OUTPUT_MATERIAL")
+    nodes.add("ShaderNodeOutputMaterial", {0: cycles}, target="CYCLES")
+    nodes.add("ShaderNodeOutputMaterial", {0: eevee}, target="EEVEE")
+    portable.is_active_output = True
     material.cycles.emission_sampling = sampling
     nodes.arrange()
 
 
-def _emit_unless(nodes: Nodes, is_lit: Socket, radiance: Socket, albedo: Any) -> Socket:
-    emission = nodes("ShaderNodeEmission", {0: radiance})
+def _emit_unless(nodes: Nodes, is_lit: Socket, emission: Socket, albedo: Any) -> Socket:
     diffuse = nodes("ShaderNodeBsdfDiffuse", {0: albedo})
     return nodes("ShaderNodeMixShader", {0: is_lit, 1: emission, 2: diffuse})
 
@@ -77,41 +80,49 @@ def _emit_unless(nodes: Nodes, is_lit: Socket, radiance: Socket, albedo: Any) ->
 class Projection:
     """Bounced light always reads the panorama, so nothing is lit twice.
 
-    The camera sees a diffuse surface, on which the shadow catcher measures shadows.
+    The camera sees a diffuse surface, on which the shadow catcher measures shadows. EEVEE has no
+    shadow catcher, so there the camera sees the photo, with shadows on its ground.
     """
 
     source: Environment
     plate: bpy.types.Image
     surroundings: bpy.types.NodeTree
 
-    def _begin(self, material: bpy.types.Material) -> tuple[Nodes, Socket, Socket]:
+    def _begin(
+        self, material: bpy.types.Material, panorama: bpy.types.Image
+    ) -> tuple[Nodes, Socket, Socket]:
         """The emptied tree, the radiance of the shaded point, and the light on the ground there."""
         nodes = cleared(material)
+        add_portable_surface(nodes, panorama)  # first, as the USD exporter reads the first BSDF
         local = nodes.add("ShaderNodeTexCoord").outputs["Object"]
-        direction = nodes.vector("SUBTRACT", local, (0, 0, self.source.camera_height))
-        around = _look_up(nodes, direction, self.surroundings)
+        direction = nodes.vector("SUBTRACT", local, self.source.frames[0].position)
+        around = look_up(nodes, direction, self.surroundings)
         radiance = _with_plate(nodes, direction, around["Radiance"], self.plate, self.source.camera)
         return nodes, radiance, around["Ground Light"]
 
-    def build_upright(self, material: bpy.types.Material) -> None:
+    def build_upright(self, material: bpy.types.Material, panorama: bpy.types.Image) -> None:
         """Mirrors see it as photographed, so that an error in depth never shows as shading."""
-        nodes, radiance, _ = self._begin(material)
+        nodes, radiance, _ = self._begin(material, panorama)
+        emission = nodes("ShaderNodeEmission", {0: radiance})
         is_lit = nodes.add("ShaderNodeLightPath").outputs["Is Camera Ray"]
-        _finish(material, nodes, _emit_unless(nodes, is_lit, radiance, WALL_ALBEDO), "NONE")
+        surface = _emit_unless(nodes, is_lit, emission, WALL_ALBEDO)
+        _finish(material, nodes, surface, emission, "NONE")
 
-    def build_ground(self, material: bpy.types.Material) -> None:
+    def build_ground(self, material: bpy.types.Material, panorama: bpy.types.Image) -> None:
         """Mirrors see it de-lit, so that an object's reflection shows its own shadow."""
-        nodes, radiance, light = self._begin(material)
-        albedo = nodes.vector(
-            "MINIMUM", nodes.vector("DIVIDE", radiance, light), [LARGEST_ALBEDO] * 3
-        )
+        nodes, radiance, light = self._begin(material, panorama)
+        emission = nodes("ShaderNodeEmission", {0: radiance})
+        de_lit = nodes.vector("DIVIDE", radiance, light)
+        albedo = nodes.vector("MINIMUM", de_lit, [LARGEST_ALBEDO] * 3)
         bounces = nodes.add("ShaderNodeLightPath").outputs["Diffuse Depth"]
-        is_lit = nodes.math("LESS_THAN", bounces, 0.5)
-        _finish(material, nodes, _emit_unless(nodes, is_lit, radiance, albedo), "NONE")
+        surface = _emit_unless(nodes, nodes.math("LESS_THAN", bounces, 1), emission, albedo)
+        _finish(material, nodes, surface, surface, "NONE")
 
-    def build_light(self, material: bpy.types.Material, strength: float) -> None:
+    def build_light(
+        self, material: bpy.types.Material, panorama: bpy.types.Image, strength: float
+    ) -> None:
         """Cycles samples it by its strength socket, and takes no notice of the picture."""
-        nodes, radiance, _ = self._begin(material)
+        nodes, radiance, _ = self._begin(material, panorama)
         colour = nodes.vector("DIVIDE", radiance, [strength] * 3)
         emission = nodes("ShaderNodeEmission", {0: colour, 1: strength})
-        _finish(material, nodes, emission, "FRONT_BACK")
+        _finish(material, nodes, emission, emission, "FRONT_BACK")
