@@ -1,0 +1,29 @@
+"""The artist's corrections to the key light, applied to the panorama."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..geometry import sphere
+from ..lighting.panorama import Panorama
+from ..options import Options
+
+
+def with_sun_options(panorama: Panorama, options: Options) -> Panorama:
+    """Each option that is given replaces that part of the key light, and leaves the rest."""
+    given = (options.sun, options.sun_strength, options.sun_colour, options.sun_softness)
+    if all(value is None for value in given):
+        return panorama
+    key = panorama.key
+    if options.sun is not None:
+        key = replace(key, direction=sphere.to_direction(*np.radians(np.float32(options.sun))))
+    if options.sun_softness is not None:
+        key = replace(key, radius_deg=options.sun_softness / 2)
+    strength = float(key.irradiance.max())
+    colour = key.irradiance / strength if strength else np.ones(3, np.float32)
+    if options.sun_strength is not None:
+        strength = options.sun_strength
+    if options.sun_colour is not None:
+        colour = np.array(options.sun_colour, np.float32)
+    # The source's own pixels are left behind, as they show the light as it was.
+    return Panorama(panorama.dome, replace(key, irradiance=strength * colour))
