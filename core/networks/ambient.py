@@ -10,9 +10,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..gan.relight import HEIGHT, MAP_SIZE
 from ..geometry import sphere
 from .backbone import CLASS_TOKEN_SIZE
+from .spec import RELIGHT_CHANNELS, RELIGHT_HEIGHT
 
 GUIDE_NOISE = 0.7
 DROPOUT = 0.2
@@ -39,16 +39,17 @@ class Ambient(nn.Module):
         super().__init__()
         self.config = config
         size = config.size
-        self.register_buffer("directions", torch.tensor(sphere.directions(HEIGHT)), False)
+        self.register_buffer("directions", torch.tensor(sphere.directions(RELIGHT_HEIGHT)), False)
         self.register_buffer("centre", torch.zeros(CLASS_TOKEN_SIZE))
         self.register_buffer("whitening", torch.zeros(CLASS_TOKEN_SIZE, config.guide_size))
         self.scene = nn.Sequential(
-            nn.Linear(config.guide_size + BANDS * MAP_SIZE + 2, size),  # the key's height and share
+            # The last two are the key's height and share.
+            nn.Linear(config.guide_size + BANDS * RELIGHT_CHANNELS + 2, size),
             nn.GELU(),
             nn.Dropout(DROPOUT),
             nn.Linear(size, size),
         )
-        self.place = nn.Linear(2 * MAP_SIZE + PLACE_CUES, size)
+        self.place = nn.Linear(2 * RELIGHT_CHANNELS + PLACE_CUES, size)
         self.light = nn.Sequential(nn.GELU(), nn.Linear(size, size), nn.GELU(), nn.Linear(size, 3))
 
     def forward(self, plate: Tensor, key: Tensor, class_token: Tensor) -> Tensor:
@@ -56,7 +57,8 @@ class Ambient(nn.Module):
         guide = (class_token - self.centre) @ self.whitening
         if self.training:
             guide = guide + GUIDE_NOISE * torch.randn_like(guide)
-        bands = functional.avg_pool2d(plate, (HEIGHT // BANDS, 2 * HEIGHT)).flatten(1)
+        band = RELIGHT_HEIGHT // BANDS, 2 * RELIGHT_HEIGHT
+        bands = functional.avg_pool2d(plate, band).flatten(1)
         scene = self.scene(torch.cat([guide / 2, bands, key[:, 2:]], 1))
 
         here = plate.permute(0, 2, 3, 1)

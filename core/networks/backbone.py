@@ -5,7 +5,8 @@ from torch import Tensor, nn
 from transformers import Dinov2Model
 
 from ..errors import PanoError
-from ..inference.views import PATCH
+from .downloads import pretrained_folder
+from .spec import PATCH
 
 HUB_NAME = "facebook/dinov2-small"
 TAPPED_LAYERS = (4, 8, 12)
@@ -25,7 +26,8 @@ class Backbone(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         try:
-            self.dino = Dinov2Model.from_pretrained(HUB_NAME).requires_grad_(False).eval()
+            folder = pretrained_folder(HUB_NAME)
+            self.dino = Dinov2Model.from_pretrained(folder).requires_grad_(False).eval()
         except OSError as error:
             raise PanoError(
                 f"{HUB_NAME} (88 MB) could not be downloaded from huggingface.co. "

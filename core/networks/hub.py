@@ -10,8 +10,9 @@ from torch.nn import functional
 from transformers import pipeline
 
 from ..arrays import Array
-from ..depth.hub import EXPORTED_SIDE
 from ..errors import PanoError
+from .downloads import pretrained_folder
+from .spec import HUB_DEPTH_SIDE
 
 
 class HubNetwork(nn.Module):
@@ -21,8 +22,9 @@ class HubNetwork(nn.Module):
     def __init__(self, name: str) -> None:
         super().__init__()
         try:
+            folder = str(pretrained_folder(name))
             self.estimator = pipeline(
-                "depth-estimation", name, model_kwargs={"use_safetensors": True}
+                "depth-estimation", folder, model_kwargs={"use_safetensors": True}
             )
         except (OSError, ValueError) as error:
             cause = str(error).splitlines()[0]
@@ -32,7 +34,7 @@ class HubNetwork(nn.Module):
         kind = getattr(self.model.config, "depth_estimation_type", default)
         self.is_disparity = kind == "relative"
         for colour in ("black", "white"):  # they show how it scales and sizes its input
-            blank = Image.new("RGB", (EXPORTED_SIDE, EXPORTED_SIDE), colour)
+            blank = Image.new("RGB", (HUB_DEPTH_SIDE, HUB_DEPTH_SIDE), colour)
             prepared = self.estimator.image_processor(blank, return_tensors="pt").pixel_values
             self.register_buffer(colour, prepared.mean((2, 3), keepdim=True))
         self.size = tuple(prepared.shape[2:])

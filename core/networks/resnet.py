@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
 from .backbone import standardise
+from .downloads import WEIGHTS, pretrained_folder
 
 HUB_NAME = "timm/resnet18.a1_in1k"
 WIDTHS = (64, 128, 256, 512)
@@ -44,7 +44,7 @@ class ResNet(nn.Module):
     @classmethod
     def frozen(cls, weights: dict[str, Tensor] | None = None) -> "ResNet":
         """From a state in torchvision's layout; by default the one trained on ImageNet."""
-        weights = weights or load_file(hf_hub_download(HUB_NAME, "model.safetensors"))
+        weights = weights or load_file(pretrained_folder(HUB_NAME) / WEIGHTS)
         network = cls(ResNetConfig()).requires_grad_(False).eval()
         for name, layer in network.named_modules():
             if isinstance(layer, nn.Conv2d):

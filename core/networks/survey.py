@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ..geometry import sphere
-from ..lighting.estimate import MAP_HEIGHT
+from .spec import MAP_HEIGHT
 from .trunk import Trunk
 
 ANCHOR_HEIGHT = 5  # the key light's map is a sum of broad lobes, so that few examples go far
