@@ -65,6 +65,13 @@ def manifest(platform: str, python: str, wheels: Iterable[Path]) -> str:
     return common.replace('blender_version_min = "4.5.0"', "\n".join(lines))
 
 
+def run_blenders_tool(*arguments: str | Path) -> None:
+    """As `blender -c extension` would."""
+    importlib.import_module("bpy")
+    tool = Path(importlib.import_module("bl_pkg").__path__[0], "cli", "blender_ext.py")
+    subprocess.run([sys.executable, tool, *arguments], check=True)
+
+
 def build(platform: str, python: str, models: Path, work: Path, dist: Path) -> Path:
     tree = work / "extension"
     shutil.rmtree(tree, ignore_errors=True)
@@ -83,13 +90,8 @@ def build(platform: str, python: str, models: Path, work: Path, dist: Path) -> P
     label = f"{platform.replace('-', '_')}-py{python.replace('.', '')}"
     archive = dist / f"pano_extrapolate-{tomllib.loads(text)['version']}-{label}.zip"
     dist.mkdir(exist_ok=True)
-    importlib.import_module("bpy")
-    tool = Path(importlib.import_module("bl_pkg").__path__[0], "cli", "blender_ext.py")
-    for step in (
-        ["build", "--source-dir", tree, "--output-filepath", archive],
-        ["validate", archive],
-    ):
-        subprocess.run([sys.executable, tool, *map(str, step)], check=True)
+    run_blenders_tool("build", "--source-dir", tree, "--output-filepath", archive)
+    run_blenders_tool("validate", archive)
     return archive
 
 

@@ -66,6 +66,7 @@ def test_the_shipped_weights_fit_their_budget():
 
 
 @pytest.mark.parametrize(("precision", "slack"), [("single", 1), ("the processor's best", 4)])
+@pytest.mark.slow
 def test_both_runtimes_give_the_same_result(shot, exported_models, monkeypatch, precision, slack):
     if precision == "single":
         monkeypatch.setattr(loading, "working_type", lambda _: torch.float32)
@@ -80,6 +81,7 @@ def test_both_runtimes_give_the_same_result(shot, exported_models, monkeypatch, 
     assert np.abs(nearness[0] - nearness[1]).mean() < 0.002 * slack
 
 
+@pytest.mark.slow
 def test_a_wheel_composites_from_another_folder(tmp_path, street):
     unwanted = shutil.ignore_patterns(".*", "build", "dist", "demo", "runs", "*.egg-info")
     source = shutil.copytree(ROOT, tmp_path / "source", ignore=unwanted)
@@ -120,17 +122,38 @@ def installed(tmp_path_factory, street, library, exported_models):
     return tmp_path, done.stdout + done.stderr
 
 
+@pytest.mark.slow
 def test_the_extension_works_offline_without_torch(installed):
     assert "rig: Pano Camera" in installed[1]
 
 
+@pytest.mark.slow
 def test_the_batch_example_composites_a_folder(installed, street):
     folder, said = installed
     assert "batch.py ended with 0" in said
     assert codes(folder / "out/street/composite.png").shape == codes(street).shape
 
 
+@pytest.mark.slow
 def test_the_training_example_makes_a_model_that_the_extension_loads(installed):
     _, said = installed
     assert "train.py ended with 0" in said and "square.jpg" in said
     assert "own model: {'FINISHED'}" in said
+
+
+@pytest.mark.parametrize("platform", build_extension.PLATFORM_TAGS)
+def test_each_systems_manifest_is_one_that_blender_accepts(tmp_path, platform):
+    text = build_extension.manifest(platform, "3.11", [Path("a-1-py3-none-any.whl")])
+    (tmp_path / "blender_manifest.toml").write_text(text, encoding="utf-8")
+    (tmp_path / "__init__.py").touch()
+    (tmp_path / "wheels").mkdir()
+    (tmp_path / "wheels/a-1-py3-none-any.whl").touch()
+    build_extension.run_blenders_tool("validate", tmp_path)
+    manifest = tomllib.loads(text)
+    assert manifest["platforms"] == [platform] and manifest["copyright"]
+
+
+def test_the_manual_names_each_zip_and_the_oldest_macos():
+    manual = (ROOT / "docs/systems.md").read_text(encoding="utf-8")
+    assert all(f"`{name.replace('-', '_')}`" in manual for name in build_extension.PLATFORM_TAGS)
+    assert f"macOS {build_extension.OLDEST_MACOS} or later" in manual
