@@ -4,7 +4,10 @@ import bpy
 import numpy as np
 import pytest
 from helpers import codes, run
+from pano_extrapolate.core.calibration.calibrate import Calibration
+from pano_extrapolate.core.geometry.camera import Camera
 from pano_extrapolate.core.io.files import read_exr
+from pano_extrapolate.core.pipeline import Shot
 from pano_extrapolate.core.plate import Plate, read_plate
 from pano_extrapolate.core.stages import stages_up_to
 from PIL import Image
@@ -138,3 +141,10 @@ def test_a_missing_system_library_names_the_packages(tmp_path, street, capsys, m
     monkeypatch.setattr(blender, "import_module", fail)
     assert run("composite", street, "-o", tmp_path) == 2
     assert "apt-get install libx11-6 libxrender1" in capsys.readouterr().err
+
+
+def test_the_cameras_doubts_are_printed_with_the_plates_name(tmp_path, street, capsys, monkeypatch):
+    doubtful = Calibration(Camera(288, 192, 60), {}, {}, doubts=("It may be sideways.",))
+    monkeypatch.setattr(Shot, "calibration", doubtful)
+    assert run("calibrate", street, "-o", tmp_path) == 0
+    assert f"{street}: warning: It may be sideways." in capsys.readouterr().err

@@ -6,19 +6,18 @@ import subprocess
 import sys
 from contextlib import suppress
 
-import numpy as np
 import pytest
 import torch
 from helpers import run
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from pano_extrapolate.core.errors import PanoError
 from pano_extrapolate.core.gan.model import Model
 from pano_extrapolate.core.io.files import atomic, read_exr
-from pano_extrapolate.core.io.model_file import SHIPPED, read_model, write_model
+from pano_extrapolate.core.io.model_file import SHIPPED, read_model, read_settings, write_model
 from pano_extrapolate.core.networks.loading import best_device, load_network
 from pano_extrapolate.core.training.library import find_panoramas
-from safetensors.numpy import save_file
+from safetensors.numpy import load_file, save_file
 
 COMMAND = [sys.executable, "-m", "pano_extrapolate"]
 anything = st.recursive(
@@ -121,25 +120,46 @@ def test_a_gpu_that_does_not_work_gives_way_to_the_cpu(monkeypatch, caplog):
 
 def test_a_guide_from_another_model_is_named(tmp_path, street, capsys):
     model = shutil.copytree(SHIPPED, tmp_path / "model")
-    tensors, settings = read_model(model / "guide.safetensors")
+    tensors, values = read_model(model / "guide.safetensors")
     narrow = {name: x[:, :5] if x.ndim == 2 else x for name, x in tensors.items()}
-    write_model(model / "guide.safetensors", narrow, settings)
+    write_model(model / "guide.safetensors", narrow, values)
     assert run("extrapolate", street, "-o", tmp_path, "--model", model) == 2
     assert "do not belong together" in capsys.readouterr().err
 
 
-@given(st.sampled_from(["generator", "guide"]), st.data())
-def test_any_model_metadata_is_refused_clearly(tmp_path_factory, name, data):
+def loaded(folder):
+    model = Model.load(folder)
+    network = load_network(folder, "generator")
+    return model.height, model.latent_size, model.guides.size, len(list(network.parameters()))
+
+
+@pytest.mark.parametrize("name", ["generator", "guide"])
+@settings(max_examples=20)
+@given(data=st.data())
+def test_any_model_metadata_is_harmless_or_refused_clearly(tmp_path_factory, name, data):
+    """The tensors are the shipped ones, so that only the metadata can be at fault."""
     folder = tmp_path_factory.mktemp("model")
     for each in ("generator", "guide"):
         shutil.copy(SHIPPED / f"{each}.safetensors", folder)
-    _, settings = read_model(path := folder / f"{name}.safetensors")
-    settings[data.draw(st.sampled_from(sorted(settings)))] = data.draw(anything)
-    text = data.draw(st.sampled_from([json.dumps(settings)] * 4 + ["[1]", "{", "null"]))
-    metadata = {"format_version": data.draw(st.sampled_from("11112x")), "settings": text}
-    save_file({"centre": np.zeros(3, np.float16)}, path, metadata)
-    with pytest.raises(PanoError, match=name):
-        assert Model.load(folder).guides and not load_network(folder, "generator")
+    path = folder / f"{name}.safetensors"
+    values = read_settings(path)
+    values[data.draw(st.sampled_from(sorted(values)))] = data.draw(anything)
+    text = data.draw(st.sampled_from([json.dumps(values)] * 8 + ["[1]", "{", "null"]))
+    version = data.draw(st.sampled_from("111111112x"))
+    save_file(load_file(SHIPPED / path.name), path, {"format_version": version, "settings": text})
+    try:
+        model = loaded(folder)
+    except PanoError as error:
+        assert name in str(error)
+    else:
+        assert version == "1" and model == loaded(SHIPPED)
+
+
+def test_a_model_saved_again_with_its_own_metadata_loads(tmp_path):
+    for name in ("generator.safetensors", "guide.safetensors"):
+        metadata = {"format_version": "1", "settings": json.dumps(read_settings(SHIPPED / name))}
+        save_file(load_file(SHIPPED / name), tmp_path / name, metadata)
+    assert loaded(tmp_path) == loaded(SHIPPED)
 
 
 @given(

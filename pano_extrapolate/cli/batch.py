@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from .. import api
 from ..core.depth.estimate import DepthModels
 from ..core.errors import PanoError, UsageError
 from ..core.gan.hdri import own_hdri
@@ -13,7 +14,6 @@ from ..core.gan.look import Look
 from ..core.inference.runtime import Runtime
 from ..core.io.mesh_file import require_open3d
 from ..core.options import Options
-from ..core.pipeline import Shot
 from ..core.plate import read_plate
 from ..core.stages import Stage, stages_up_to
 from ..outputs import keys
@@ -65,7 +65,8 @@ class Batch:
         _, plate_digest = identity
         if not self._needed(Ledger(folders.of[plate]), plate_digest):
             return "up to date"
-        shot = Shot(read_plate(plate), self.options, self.runtime)
+        shot = api.open_shot(plate, self.options)
+        shot.runtime = self.runtime
         shot.look = self.look
         shot.depth_models = self.depth_models
         for doubt in shot.calibration.doubts:  # and a bad plate fails here, before it has a folder

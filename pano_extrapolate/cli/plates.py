@@ -6,7 +6,7 @@ from itertools import count
 from pathlib import Path
 
 from ..core.errors import PanoError, UsageError
-from ..core.plate import SUFFIXES, read_plate
+from ..core.plate import is_picture
 from ..core.stages import STAGES
 from ..outputs.keys import identity
 from ..outputs.ledger import Ledger
@@ -15,17 +15,6 @@ OUTPUT_NAMES = {name for stage in STAGES for name in (*stage.files, *stage.optio
 # What cameras, editors and file managers leave beside photos.
 SIDECAR_SUFFIXES = (".xmp", ".aae", ".dop", ".pp3")
 SIDECAR_NAMES = ("thumbs.db", "desktop.ini")
-
-
-def _is_picture(path: Path) -> bool:
-    """By its name, so that a damaged one is reported; or, whatever its name, by its content."""
-    if path.suffix.lower() in SUFFIXES:
-        return True
-    try:
-        read_plate(path)
-    except PanoError:
-        return False
-    return True
 
 
 def _is_sidecar(path: Path) -> bool:
@@ -40,10 +29,10 @@ def _pictures_in(folder: Path, out: Path, report: Callable[[str], None]) -> list
             if out.resolve() not in (path.resolve(), folder.resolve()):
                 report(f"left out {path}: a folder within a folder")
         elif not _is_sidecar(path):
-            if _is_picture(path):
+            if is_picture(path):
                 pictures.append(path)
             else:
-                report(f"left out {path}: not a picture that can be read")
+                report(f"left out {path}: not a picture")
     if not pictures:
         raise UsageError(f"{folder} holds no pictures")
     return pictures

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import PanoError
-from ..core.io.files import digest, write_json
+from ..core.io.files import digest, stamp, write_json
 
 FILE_NAME = ".ledger.json"
 FORMAT_VERSION = 2
@@ -34,28 +34,34 @@ def read(folder: Path) -> tuple[list[str], dict[str, Entry]]:
         if version > FORMAT_VERSION:
             raise PanoError(f"{folder} was made by a later release: update Pano Extrapolate")
         if version == 1:
-            entries = {name: _from_version_1(folder, files) for name, _, files in saved["stages"]}
+            entries = _from_version_1(folder, saved["stages"])
         else:
             entries = {
                 name: Entry(entry["key"], entry["origin"], dict(entry["files"]))
                 for name, entry in saved["stages"].items()
             }
         return [str(part) for part in saved["plate"]], entries
-    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
         return [], {}
 
 
-def _from_version_1(folder: Path, files: Any) -> Entry:
-    """It has each file's size and time. A copy changes the time, so the size alone is compared.
+def _from_version_1(folder: Path, stages: Any) -> dict[str, Entry]:
+    """It has each file's size and time. In a copy no time is left, so the size alone is compared.
 
     No edit is lost if the size misleads, as the files of an older release are all kept.
     """
-    digests = {}
-    for name, (size, _) in files.items():
-        path = folder / Path(name).name
-        is_ours = path.is_file() and path.stat().st_size == size
-        digests[path.name] = digest(path) if is_ours else ""
-    return Entry(key=None, origin=None, files=digests)
+    stamps = {name: tuple(was) for _, _, files in stages for name, was in files.items()}
+    is_copy = all(stamp(folder / name) != was for name, was in stamps.items())
+
+    def digest_if_ours(name: str) -> str:
+        now = stamp(folder / name)
+        is_ours = now and (now[0] == stamps[name][0] if is_copy else now == stamps[name])
+        return digest(folder / name) if is_ours else ""
+
+    return {
+        stage: Entry(key=None, origin=None, files={name: digest_if_ours(name) for name in files})
+        for stage, _, files in stages
+    }
 
 
 def write(folder: Path, plate: list[str], entries: dict[str, Entry]) -> None:

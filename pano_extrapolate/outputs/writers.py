@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
+
 from ..blender import require_bpy
 from ..core.io import files, mesh_file
 from ..core.pipeline import Shot
@@ -24,7 +26,8 @@ def _extrapolate(shot: Shot, folder: Path) -> None:
 def _reconstruct(shot: Shot, folder: Path) -> None:
     options = shot.options
     files.write_exr(folder / "distance.exr", shot.geometry.distance)
-    files.write_exr(folder / "plate_depth.exr", shot.geometry.plate_depth)
+    plate_depth = shot.plate.bars.padded(shot.geometry.plate_depth, shot.plate.size, np.inf)
+    files.write_exr(folder / "plate_depth.exr", plate_depth)
     mesh = mesh_file.simplified(shot.mesh, options.max_faces) if options.max_faces else shot.mesh
     mesh_file.write_ply(folder / "mesh.ply", mesh)
     if options.mesh_format != "ply":
