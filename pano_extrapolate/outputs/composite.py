@@ -12,17 +12,20 @@ from ..core.environment.description import Environment
 from ..core.errors import PanoError
 from ..core.io.files import atomic
 from ..core.pipeline import Shot
+from ..core.plate.composite import lay_over, save_composite
+from ..core.plate.measure import measure_finish
 from ..scene.objects import add_model, add_probes
-from ..scene.quick_render import render_composite
+from ..scene.quick_render import render_layers
 from ..scene.rig import build_rig
 
 SIDES = range(4, 65537)  # that Blender can render
 
 
-def write_composite(shot: Shot, folder: Path, subject: str, samples: int) -> None:
-    """Write scene.blend and composite.png. This replaces whatever file Blender has open."""
+def write_composite(shot: Shot, folder: Path, *_: object) -> None:
+    """Write scene.blend and the composite. This replaces whatever file Blender has open."""
     if not bpy.app.background:
         raise PanoError("a composite would close the open file: use the button, or `blender -b`")
+    subject = shot.options.object
     width, height = shot.plate.size
     if width not in SIDES or height not in SIDES:
         raise PanoError(f"a composite's sides are 4 to 65536 pixels, not {width}x{height}")
@@ -37,16 +40,19 @@ def write_composite(shot: Shot, folder: Path, subject: str, samples: int) -> Non
             add_probes(scene)
         elif subject != "none":
             add_model(scene, Path(subject))
-        _set_output(scene, samples, deep=shot.plate.pixels.itemsize > 1)
+        _set_output(scene, shot.options.samples, deep=shot.plate.pixels.itemsize > 1)
         _save_and_render(scene, shot, folder.resolve())
 
 
 def _set_output(scene: bpy.types.Scene, samples: int, deep: bool) -> None:
-    scene.cycles.samples, scene.cycles.use_adaptive_sampling = samples, False
-    scene.cycles.denoising_quality, scene.cycles.denoising_prefilter = "BALANCED", "FAST"
+    scene.cycles.samples = samples
+    scene.cycles.use_adaptive_sampling = False
+    scene.cycles.denoising_quality = "BALANCED"
+    scene.cycles.denoising_prefilter = "FAST"
     scene.render.filepath = "//render.png"
     picture = scene.render.image_settings
-    picture.file_format, picture.color_mode = "PNG", "RGB"
+    picture.file_format = "PNG"
+    picture.color_mode = "RGB"
     picture.color_depth = "16" if deep else "8"
     for name in dir(scene.render):
         if name.startswith("use_stamp"):  # or the picture would carry the user's paths
@@ -60,6 +66,7 @@ def _save_and_render(scene: bpy.types.Scene, shot: Shot, folder: Path) -> None:
             bpy.ops.wm.save_as_mainfile(
                 filepath=str(draft), copy=True, compress=True, relative_remap=False
             )
-        render_composite(scene, shot.plate, shot.camera).write(folder / "composite.png")
+        layers = render_layers(scene, shot.camera, measure_finish(shot.plate))
     except RuntimeError as error:
         raise PanoError(str(error).strip()) from error
+    save_composite(lay_over(shot.plate, layers), shot.plate, folder)

@@ -1,24 +1,42 @@
-"""composite = plate x shadows x (1 - alpha) + the objects, with their highlights rolled off."""
+"""The rig's compositor nodes. An update adds what is missing, and never rebuilds what is there.
 
-from collections.abc import Callable
+    Render Layers ---+
+                     +--- Formula ---+--- output
+    Plate -----------+               +--- Layers (File Output)
+
+Release 0.3 laid an earlier formula out as loose nodes. They stay, with whatever the artist has
+wired among them, and still follow the exposure, warmth, tint, shadows and layers.
+"""
+
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import bpy
 
+from ..core.environment.description import Environment
+from ..core.imaging.formula import Controls
+from . import layers_file
+from .compositor_tree import (
+    HAS_ONE_TREE,
+    MARK,
+    PART,
+    ROLE,
+    attach_tree,
+    detach_tree,
+    find_tree,
+    tree_to_change,
+)
+from .formula_nodes import build_formula, input_name, socket_value
 from .nodes import Nodes, Socket
-from .owned import Owned
+from .owned import Owned, has_rig
 
-MARK = "pano_extrapolate"  # on the nodes that we added, and on those of the artist's that we muted
-ROLE = "pano_extrapolate_role"  # on those that are set later
-KNEE = 0.7
-GATE = (0.01, 0.02)  # changes in the shadow pass between which it fades in
-GATE_BLUR_PIXELS = 4
-WHITE, BLACK = (1, 1, 1, 1), (0, 0, 0, 1)
-LAYERS_NAME = "layers_####"
-ROLES = {"Render", "Plate", "Object Gain", "Shadow Strength", "Layers"}
-IS_LEGACY = bpy.app.version < (5, 0)
-Recipe = Callable[[Nodes, Any], Socket]  # from the render layer's outputs to the result
+GIVEN = "pano_extrapolate_given"  # on a node: the values that we last gave it
+RENDER_PASSES = ("Image", "Alpha", "Shadow Catcher", "Noisy Shadow Catcher")
+OUTPUT_NODE = "CompositorNodeComposite" if HAS_ONE_TREE else "NodeGroupOutput"
+PLATE_PATH = "//textures/plate."  # how the path of a rig's own plate starts
+# In release 0.3's nodes: the role and the input that each control sets.
+LOOSE_CONTROLS = {"gain": ("Object Gain", 2), "shadow_strength": ("Shadow Strength", 1)}
 
 
 @dataclass(frozen=True)
@@ -28,158 +46,197 @@ class Grade:
     tint: float
     shadow_strength: float
     layers_folder: str
+    grain: float = 1.0
+    softness: float = 1.0
+    black_level: float = 1.0
+    roll_off: float = 1.0
 
-    @property
-    def gain(self) -> tuple[float, ...]:
+    def controls(self) -> Controls:
         stops = self.warmth + self.tint / 2, -self.tint / 2, -self.warmth + self.tint / 2
-        return *(2 ** (self.exposure + each) for each in stops), 1
+        return Controls(
+            gain=tuple(2 ** (self.exposure + each) for each in stops),
+            shadow_strength=self.shadow_strength,
+            grain=self.grain,
+            softness=self.softness,
+            black_level=self.black_level,
+            roll_off=self.roll_off,
+        )
 
 
-def _named(role: str, socket: Socket) -> Socket:
-    socket.node[ROLE] = socket.node.label = role
-    return socket
+def _by_role(tree: bpy.types.NodeTree | None) -> dict[str, bpy.types.Node]:
+    """The first with each role: the artist's duplicate of a node carries its role too."""
+    return {node[ROLE]: node for node in reversed(tree.nodes) if ROLE in node} if tree else {}
 
 
-def _tree(scene: bpy.types.Scene) -> bpy.types.NodeTree | None:
-    return scene.node_tree if IS_LEGACY else scene.compositing_node_group
+def can_finish(scene: bpy.types.Scene) -> bool:
+    """Whether the grain, softness, black level and roll-off have any effect."""
+    return "Formula" in _by_role(find_tree(scene))
 
 
-def _by_role(scene: bpy.types.Scene) -> dict[str, bpy.types.Node]:
-    tree = _tree(scene)
-    return {node[ROLE]: node for node in tree.nodes if ROLE in node} if tree else {}
+def _is_news(node: bpy.types.Node, name: str, value: object) -> bool:
+    """Note a value for a node. One that it has had already must not undo an edit made there."""
+    if GIVEN not in node:
+        node[GIVEN] = {}
+    is_news = node[GIVEN].get(name) != repr(value)
+    node[GIVEN][name] = repr(value)
+    return bool(is_news)
+
+
+def _give(node: bpy.types.Node, key: str | int, value: Any) -> None:
+    if _is_news(node, str(key), value) and (isinstance(key, int) or key in node.inputs):
+        node.inputs[key].default_value = socket_value(value)
+
+
+def _give_formula(nodes: Mapping[str, bpy.types.Node], values: Mapping[str, Any]) -> None:
+    for field, value in values.items():
+        if "Formula" in nodes:
+            _give(nodes["Formula"], input_name(field), value)
+        elif field in LOOSE_CONTROLS and LOOSE_CONTROLS[field][0] in nodes:
+            role, index = LOOSE_CONTROLS[field]
+            _give(nodes[role], index, value)
 
 
 def apply_grade(scene: bpy.types.Scene, grade: Grade) -> None:
-    nodes = _by_role(scene)
-    if gain := nodes.get("Object Gain"):
-        gain.inputs[2].default_value = grade.gain
-    if strength := nodes.get("Shadow Strength"):
-        strength.inputs[1].default_value = grade.shadow_strength
-    if layers := nodes.get("Layers"):
-        layers.mute = not grade.layers_folder
-        if IS_LEGACY:
-            layers.base_path = f"{grade.layers_folder}/{LAYERS_NAME}"
-        else:
-            layers.directory, layers.file_name = grade.layers_folder, LAYERS_NAME
+    if not has_rig(scene) or not (tree := tree_to_change(scene)):
+        return
+    nodes = _by_role(tree)
+    _give_formula(nodes, grade.controls()._asdict())
+    if grade.layers_folder and "Layers" not in nodes and (layers := _layer_sockets(nodes)):
+        builder = Nodes(tree)
+        nodes["Layers"] = _with_role("Layers", layers_file.add_layers_node(builder, layers))
+        _mark_added(builder)
+    if node := nodes.get("Layers"):
+        if _is_news(node, "folder", grade.layers_folder):
+            layers_file.set_folder(node, grade.layers_folder)
+        if grade.layers_folder and "Render" in nodes:
+            layers_file.add_data_layers(Owned(scene), node, nodes["Render"])
 
 
-def shadows(nodes: Nodes, layers: Any) -> Socket:
-    """The shadow pass, kept at exactly 1 away from objects, where the denoiser would disturb it."""
-    raw = layers.get("Noisy Shadow Catcher") or layers["Shadow Catcher"]
-    blur = nodes.add("CompositorNodeBlur", {0: nodes.mix("DIFFERENCE", 1, raw, WHITE)})
-    blur.inputs["Size"].default_value = (GATE_BLUR_PIXELS, GATE_BLUR_PIXELS)
-    low, high = GATE
-    gate = nodes.math(
-        "MULTIPLY_ADD", blur.outputs[0], 1 / (high - low), low / (low - high), clamp=True
-    )
-    gated = nodes.mix("MIX", gate, WHITE, layers["Shadow Catcher"])
-    return _named("Shadow Strength", nodes("ShaderNodeGamma", {0: gated, 1: 1}))
+def _layer_sockets(nodes: Mapping[str, bpy.types.Node]) -> dict[str, Socket]:
+    if formula := nodes.get("Formula"):
+        return {socket.name.lower(): socket for socket in formula.outputs[1:]}
+    roles = {"plate": "Plate", "shadows": "Shadow Strength", "objects": "Object Gain"}
+    return {name: nodes[role].outputs[0] for name, role in roles.items() if role in nodes}
 
 
-def _rolled_off(nodes: Nodes, objects: Socket) -> Socket:
-    """Premultiplied RGBA, with each straight channel bent towards 1 above the knee."""
-    *channels, alpha = nodes.add("CompositorNodeSeparateColor", {0: objects}).outputs
-    coverage, bent = nodes.math("MAXIMUM", alpha, 1e-4), []
-    for channel in channels:
-        straight = nodes.math("DIVIDE", channel, coverage)
-        below = nodes.math("MINIMUM", straight, KNEE)
-        above = nodes.math("DIVIDE", nodes.math("SUBTRACT", straight, below), 1 - KNEE)
-        rolled = nodes.math("MULTIPLY_ADD", nodes.math("TANH", above), 1 - KNEE, below)
-        bent.append(nodes.math("MULTIPLY", rolled, alpha))
-    return nodes("CompositorNodeCombineColor", dict(enumerate([*bent, alpha])))
+def _with_role(role: str, node: bpy.types.Node) -> bpy.types.Node:
+    node[ROLE] = role
+    node.label = role
+    return node
 
 
-def objects_alone(nodes: Nodes, layers: Any) -> Socket:
-    return _rolled_off(nodes, layers["Image"])
-
-
-def _add_layers_file(nodes: Nodes, layers: dict[str, Socket]) -> None:
-    node = nodes.add("CompositorNodeOutputFile", mute=True)
-    node[ROLE] = "Layers"
-    if IS_LEGACY:
-        node.format.file_format = "OPEN_EXR_MULTILAYER"
-        node.layer_slots.clear()
-    else:
-        node.format.media_type = "MULTI_LAYER_IMAGE"
-    for name, socket in layers.items():
-        node.layer_slots.new(name) if IS_LEGACY else node.file_output_items.new("RGBA", name)
-        nodes.feed(node.inputs[name], socket)
-
-
-def _over_plate(plate: bpy.types.Image) -> Recipe:
-    def recipe(nodes: Nodes, layers: Any) -> Socket:
-        picture = _named("Plate", nodes("CompositorNodeImage", image=plate))
-        scale = nodes.add("CompositorNodeScale", {0: picture})
-        if IS_LEGACY:
-            scale.space = "RENDER_SIZE"
-        else:
-            scale.inputs["Type"].default_value = "Render Size"
-        shade = shadows(nodes, layers)
-        # A mix takes its first input's pixel grid. The scaled plate's can miss a row of the render.
-        photo = nodes.mix("MIX", 1, shade, scale.outputs[0])
-        objects = _named("Object Gain", nodes.mix("MULTIPLY", 1, layers["Image"], WHITE))
-        _add_layers_file(nodes, {"plate": photo, "shadows": shade, "objects": objects})
-        behind = nodes.mix("MIX", layers["Alpha"], nodes.mix("MULTIPLY", 1, photo, shade), BLACK)
-        result = nodes.mix("ADD", 1, behind, _rolled_off(nodes, objects))
-        return nodes.mix("ADD", 1, BLACK, result)  # opaque: a mix keeps the first alpha
-
-    return recipe
-
-
-def ensure_compositor(owned: Owned, layer: str, plate: bpy.types.Image) -> None:
-    """Nodes that are still whole are kept, with whatever the artist has wired among them."""
-    nodes = _by_role(owned.scene)
-    if nodes.keys() == ROLES:
-        nodes["Render"].scene = owned.scene
-        nodes["Render"].layer, nodes["Plate"].image = layer, plate
-    else:
-        build_compositor(owned, layer, _over_plate(plate))
-
-
-def build_compositor(owned: Owned, layer: str, recipe: Recipe) -> None:
-    nodes = Nodes(_scene_tree(owned) if IS_LEGACY else _own_tree(owned))
-    layers = nodes.add("CompositorNodeRLayers", scene=owned.scene, layer=layer).outputs
-    layers[0].node[ROLE] = "Render"
-    output = "CompositorNodeComposite" if IS_LEGACY else "NodeGroupOutput"
-    nodes.tree.nodes.active = nodes.add(output, {0: recipe(nodes, layers)})
-    for node in nodes.added:
+def _mark_added(builder: Nodes) -> None:
+    for node in builder.added:
         node[MARK] = "added"
-    nodes.arrange()
+    builder.arrange()
 
 
-def _own_tree(owned: Owned) -> bpy.types.NodeTree:
-    tree = owned.part(
-        "Composite", lambda name: bpy.data.node_groups.new(name, "CompositorNodeTree")
+def _outputs(tree: bpy.types.NodeTree) -> list[bpy.types.Node]:
+    return [node for node in tree.nodes if node.bl_idname == OUTPUT_NODE and not node.mute]
+
+
+def _loose_nodes_are_whole(tree: bpy.types.NodeTree) -> bool:
+    """Whether release 0.3's nodes are there, with a render, some plate and an output."""
+    scales = (node for node in tree.nodes if node.type == "SCALE" and MARK in node)
+    has_plate = any(node.inputs[0].is_linked for node in scales)
+    return has_plate and _by_role(tree).keys() >= {"Render", "Object Gain"} and bool(_outputs(tree))
+
+
+def _add_output(builder: Nodes, result: Socket) -> None:
+    """It takes over from any other, which stays in the tree unless it is an idle one of ours."""
+    tree = builder.tree
+    for node in _outputs(tree):
+        if MARK in node and not node.inputs[0].is_linked:
+            tree.nodes.remove(node)
+        elif HAS_ONE_TREE:
+            node.mute = True
+            node[MARK] = node.get(MARK, "muted")
+    tree.nodes.active = builder.add(OUTPUT_NODE, {0: result})
+    if not HAS_ONE_TREE:
+        tree.nodes.active.is_active_output = True
+
+
+def _add_missing_nodes(owned: Owned, tree: bpy.types.NodeTree, layer: str) -> None:
+    """Only a new node's links are made, and only to inputs that are free."""
+    builder = Nodes(tree)
+    found = _by_role(tree)
+    render = found.get("Render") or _with_role(
+        "Render", builder.add("CompositorNodeRLayers", scene=owned.scene, layer=layer)
     )
-    if not tree.interface.items_tree:
-        tree.interface.new_socket("Image", in_out="OUTPUT", socket_type="NodeSocketColor")
-    for each in filter(None, (_tree(owned.scene), tree)):  # Blender 4 put ours in the scene's
-        _remove_nodes(each)
-    owned.borrow("compositing_node_group", tree)
-    return tree
+    formula = found.get("Formula") or _with_role(
+        "Formula",
+        builder.add("CompositorNodeGroup", node_tree=owned.part("Formula", build_formula)),
+    )
+    sources = {name: render.outputs.get(name) for name in RENDER_PASSES}
+    if not formula.inputs["Plate"].is_linked:
+        plate = found.get("Plate") or _with_role(
+            "Plate", builder.add("CompositorNodeImage", image=owned.get("Plate"))
+        )
+        sources |= {"Plate": plate.outputs["Image"], "Plate Alpha": plate.outputs["Alpha"]}
+    # Without denoising there is no separate noisy pass.
+    sources["Noisy Shadow Catcher"] = sources["Noisy Shadow Catcher"] or sources["Shadow Catcher"]
+    for name, socket in sources.items():
+        is_new = socket and (socket.node in builder.added or formula in builder.added)
+        if is_new and not formula.inputs[name].is_linked:
+            tree.links.new(socket, formula.inputs[name])
+    if formula in builder.added or not _outputs(tree):
+        _add_output(builder, formula.outputs["Image"])
+    if formula in builder.added:
+        _move_layers_to(builder, formula, found.get("Layers"))
+    _mark_added(builder)
 
 
-def _scene_tree(owned: Owned) -> bpy.types.NodeTree:
-    """Blender 4 has one tree to a scene: our nodes join the artist's, whose output is muted."""
-    owned.borrow("use_nodes", True)
-    _remove_nodes(owned.scene.node_tree)
-    for node in owned.scene.node_tree.nodes:
-        if node.type == "COMPOSITE" and not node.mute:
-            node.mute, node[MARK] = True, "muted"
-    return owned.scene.node_tree
+def _move_layers_to(builder: Nodes, formula: bpy.types.Node, node: bpy.types.Node | None) -> None:
+    layers = _layer_sockets({"Formula": formula})
+    if node is None:
+        _with_role("Layers", layers_file.add_layers_node(builder, layers))
+        return
+    for name, socket in layers.items():
+        if name in node.inputs:
+            builder.feed(node.inputs[name], socket)
 
 
-def _remove_nodes(tree: bpy.types.NodeTree) -> None:
+def _show_plate(node: bpy.types.Node, plate: bpy.types.Image, is_new_photo: bool) -> None:
+    """A clean plate that the artist has picked stays, for as long as the photo is the same."""
+    picked = node.image
+    if picked and picked != plate and not picked.filepath_raw.startswith(PLATE_PATH):
+        if not is_new_photo:
+            return
+        picked.use_fake_user = True  # or it would be gone once the file is saved
+    node.image = plate
+
+
+def ensure_compositor(
+    owned: Owned, layer: str, plate: bpy.types.Image, source: Environment | None = None
+) -> None:
+    """Call it before the record takes the new `plate_id`."""
+    if plate.alpha_mode != "CHANNEL_PACKED":
+        plate.alpha_mode = "CHANNEL_PACKED"  # alpha only marks the bars, which keep their colour
+    tree = attach_tree(owned)
+    if "Formula" in _by_role(tree) or not _loose_nodes_are_whole(tree):
+        _add_missing_nodes(owned, tree, layer)
+    nodes = _by_role(tree)
+    nodes["Render"].scene = owned.scene
+    nodes["Render"].layer = layer
+    if "Plate" in nodes:
+        is_new_photo = bool(source and source.plate_id != owned.record.get("plate_id"))
+        _show_plate(nodes["Plate"], plate, is_new_photo)
+    if source:
+        _give_formula(nodes, source.finish._asdict())
+
+
+def remove_compositor(owned: Owned) -> None:
+    """A tree of the rig's own goes with the rig, unless the artist has added to it."""
+    layers_file.remove_occluders_pass(owned.scene)
+    if not (tree := tree_to_change(owned.scene)):
+        return
+    if tree == owned.get(PART):
+        tree.use_fake_user = any(MARK not in node for node in tree.nodes)
+        detach_tree(owned, tree)
+        return
     for node in list(tree.nodes):
         if node.get(MARK) == "added":
             tree.nodes.remove(node)
         elif node.pop(MARK, None):
-            node.mute, tree.nodes.active = False, node
-
-
-def remove_compositor(owned: Owned) -> None:
-    """On Blender 5 the tree is ours, and goes with the rig unless the artist has added to it."""
-    if own := owned.get("Composite"):
-        own.use_fake_user = any(MARK not in node for node in own.nodes)
-    elif tree := _tree(owned.scene):
-        _remove_nodes(tree)
+            node.mute = False
+            tree.nodes.active = node

@@ -1,5 +1,6 @@
 """Node trees written as expressions."""
 
+from collections import defaultdict
 from typing import Any, TypeAlias
 
 import bpy
@@ -17,8 +18,9 @@ class Nodes:
     def add(
         self, kind: str, inputs: dict[str | int, Any] | None = None, **settings: Any
     ) -> bpy.types.Node:
-        if self.tree.type == "COMPOSITING" and bpy.app.version < (5, 0):
-            kind = kind.replace("ShaderNode", "CompositorNode")
+        own_kind = kind.replace("ShaderNode", "CompositorNode")  # Blender 4 has some of its own
+        if self.tree.type == "COMPOSITING" and hasattr(bpy.types, own_kind):
+            kind = own_kind
         node = self.tree.nodes.new(kind)
         self.added.append(node)
         for name, value in settings.items():
@@ -52,11 +54,11 @@ class Nodes:
     def arrange(self) -> None:
         """Lay the added nodes out in columns, left to right, so that an artist can read them."""
         column = dict.fromkeys(self.added, 0)
-        links = [(link.from_node, link.to_node) for link in self.tree.links]
+        readers = defaultdict(list)
+        for link in self.tree.links:
+            readers[link.from_node].append(link.to_node)
         for node in reversed(self.added):
-            column[node] = max(
-                (column[end] + 1 for start, end in links if start == node), default=0
-            )
+            column[node] = max((column.get(reader, -1) + 1 for reader in readers[node]), default=0)
         filled = dict.fromkeys(column.values(), 0)
         for node, index in column.items():
             node.location = -300 * index, -600 - 260 * filled[index]

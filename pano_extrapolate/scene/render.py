@@ -1,35 +1,34 @@
 """Rendering to arrays."""
 
 import tempfile
+from contextlib import nullcontext
 from pathlib import Path
 
 import bpy
 
 from ..core.arrays import Array
 from ..core.io.files import read_exr_layers
-
-
-def _render_exr(scene: bpy.types.Scene, multilayer: bool) -> dict[str, Array]:
-    settings = scene.render.image_settings
-    if bpy.app.version >= (5, 0):
-        settings.media_type = "MULTI_LAYER_IMAGE" if multilayer else "IMAGE"
-    settings.file_format = "OPEN_EXR_MULTILAYER" if multilayer else "OPEN_EXR"
-    settings.color_mode, settings.color_depth, settings.exr_codec = "RGBA", "32", "NONE"
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "render.exr")
-        scene.render.filepath = str(path)
-        bpy.ops.render.render(write_still=True, scene=scene.name)
-        return read_exr_layers(path)
-
-
-def render_picture(scene: bpy.types.Scene) -> Array:
-    """Render a scratch scene and return the compositor's output as linear RGBA."""
-    return _render_exr(scene, multilayer=False)["RGBA"]
+from ..interrupts import interrupt_afterwards
 
 
 def render_passes(scene: bpy.types.Scene) -> dict[str, Array]:
     """Render a scratch scene and return its passes by name, such as `Combined` and `Depth.Z`."""
-    return {name.partition(".")[2]: layer for name, layer in _render_exr(scene, True).items()}
+    settings = scene.render.image_settings
+    if bpy.app.version >= (5, 0):
+        settings.media_type = "MULTI_LAYER_IMAGE"
+    settings.file_format = "OPEN_EXR_MULTILAYER"
+    settings.color_mode = "RGBA"
+    settings.color_depth = "32"
+    settings.exr_codec = "NONE"
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        path = Path(folder, "render.exr")
+        scene.render.filepath = str(path)
+        # The Blender program has a Ctrl-C handler of its own, which cancels the render.
+        with interrupt_afterwards() if bpy.app.module else nullcontext():
+            bpy.ops.render.render(write_still=True, scene=scene.name)
+        if not path.exists():
+            raise KeyboardInterrupt
+        return {name.partition(".")[2]: layer for name, layer in read_exr_layers(path).items()}
 
 
 def use_draft_quality(scene: bpy.types.Scene, samples: int) -> None:
