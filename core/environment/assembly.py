@@ -11,12 +11,14 @@ from ..arrays import Array
 from ..depth.geometry import Geometry
 from ..geometry import sphere
 from ..imaging.colour import to_bytes
-from ..io.files import atomic, write_exr
+from ..io.files import atomic, write_exr, write_picture
 from ..lighting.fixtures import light_faces, with_key_on_set
 from ..lighting.irradiance import ground_light
 from ..lighting.key import KeyLight
 from ..lighting.panorama import Panorama
 from ..pipeline import Shot
+from ..plate import Plate
+from ..plate.measure import measure_finish
 from . import description as names
 from .description import Environment, Frame
 from .lights import KEY_LIGHT, Sun
@@ -24,6 +26,7 @@ from .placement import choose_placement
 
 PREVIEW_WIDTH = 512
 THUMBNAIL_HEIGHT = 128
+PICTURE_HEIGHT = 512
 STEP_WIDTH = 1024  # of an animation's panoramas
 
 
@@ -53,11 +56,12 @@ def _write_steps(steps: Sequence[Panorama], geometry: Geometry, folder: Path) ->
     write_exr(folder / names.DOME_STEPS, np.vstack([step.dome for step in top_down]))
 
 
-def _write_mattes(geometry: Geometry, folder: Path) -> dict[str, Path]:
+def _write_mattes(geometry: Geometry, plate: Plate, folder: Path) -> dict[str, Path]:
     mattes = {"ground": geometry.plate_ground, "sky": np.isinf(geometry.plate_depth)}
     paths = {name: folder / f"{name}_matte.exr" for name in mattes}
     for name, matte in mattes.items():
-        write_exr(paths[name], matte.astype(np.float16), compress=False)
+        whole = plate.bars.padded(matte.astype(np.float32), plate.size, 0)
+        write_exr(paths[name], whole, compress=False)
     return paths
 
 
@@ -83,6 +87,7 @@ def write_environment(
     geometry = shot.geometry
     panorama = with_key_on_set(shot.panorama, geometry)
     _write_dome(panorama.dome, shot.plate.exposure, folder)
+    write_picture(folder / names.DOME_PICTURE, sphere.resize(panorama.dome, PICTURE_HEIGHT))
     write_exr(folder / names.GROUND_LIGHT, ground_light(panorama, geometry))
     if steps:
         _write_steps(list(steps.values()), geometry, folder)
@@ -90,13 +95,14 @@ def write_environment(
     placement = choose_placement(geometry)
     Environment(
         folder=folder,
-        frames=(Frame(shot.camera, (0, 0, geometry.camera_height)),),
+        frames=(Frame(shot.plate.bars.around(shot.camera), (0, 0, geometry.camera_height)),),
         lights=(_as_sun(panorama.key, list(steps.values())),),
         mesh=shot.mesh,
         light_groups=groups,
         light_strengths=strengths,
-        mattes=_write_mattes(geometry, folder),
+        mattes=_write_mattes(geometry, shot.plate, folder),
         calibration=shot.calibration.to_json(),
+        finish=measure_finish(shot.plate),
         foot=placement.foot,
         radius=placement.radius,
         plate_id=plate_id,

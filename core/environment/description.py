@@ -15,12 +15,14 @@ from numpy.typing import NDArray
 from ..arrays import Array
 from ..geometry.camera import Camera
 from ..geometry.mesh import Mesh
+from ..imaging.finish import Finish
 from .lights import Light, Triple, light_from_json, light_to_json
 
 RECORD = "environment.json"
 SET_ARRAYS = "set.npz"
 DOME = "dome.exr"  # the panorama, without the lights
 GROUND_LIGHT = "ground_light.exr"  # what a white floor would look like, as a panorama
+DOME_PICTURE = "dome.jpg"  # small and in sRGB, for formats that hold no HDR texture
 THUMBNAIL = "thumbnail.npy"  # of the dome: RGBA bytes, four to an integer
 # For an animation: one panorama for each of `Environment.blends`, the first at the bottom.
 DOME_STEPS = "dome_steps.exr"
@@ -51,6 +53,7 @@ class Environment:
     light_strengths: Array
     mattes: dict[str, Path]  # by name: grey pictures in the plate's frame, at any size
     calibration: dict[str, Any]  # the content of camera.json
+    finish: Finish  # the plate's grain, softness and levels, for objects to match
     foot: Triple  # of the `Placement`
     radius: float
     plate_id: str
@@ -87,6 +90,7 @@ class Environment:
             "lights": [light_to_json(light) for light in self.lights],
             "mattes": {name: path.name for name, path in self.mattes.items()},
             "calibration": self.calibration,
+            "finish": self.finish,
             "foot": self.foot,
             "radius": self.radius,
             "plate_id": self.plate_id,
@@ -108,6 +112,7 @@ class Environment:
                 light_strengths=arrays["light_strengths"],
                 mattes={name: folder / file for name, file in record["mattes"].items()},
                 calibration=record["calibration"],
+                finish=Finish(*record["finish"]),
                 foot=tuple(record["foot"]),
                 radius=record["radius"],
                 plate_id=record["plate_id"],

@@ -6,6 +6,7 @@ edit. The lamp has no nodes, which EEVEE and the exporters would not follow.
 
 import json
 import math
+from collections.abc import Collection
 from typing import Any
 
 import bpy
@@ -100,7 +101,9 @@ def build_sun(owned: Owned, sun: Sun, anchor: Matrix, afresh: bool) -> None:
     owned.record["key"] = values | {name: _plain(owned.record["key"][name]) for name in kept}
     lamp.location = anchor @ (LAMP_DISTANCE * Vector(sun.direction))
     lamp.is_shadow_catcher = True
-    _remove_gain_nodes(lamp.data, owned.get("Surroundings"))
+    if gain_nodes(owned):
+        lamp.data.node_tree.nodes.clear()
+        lamp.data.use_nodes = False
     follow_baked_gain(owned)
     _let_through_set(owned, lamp)
 
@@ -109,12 +112,11 @@ def _plain(stored: Any) -> Any:
     return np.array(stored).tolist()
 
 
-def _remove_gain_nodes(light: bpy.types.Light, surroundings: bpy.types.NodeTree) -> None:
+def gain_nodes(owned: Owned) -> list[bpy.types.Node]:
     """Rigs up to release 0.3 read the gain through the lamp's nodes, which stops a glTF export."""
-    nodes = light.node_tree.nodes if light.node_tree else []
-    for node in [node for node in nodes if node.type == "GROUP" and node.node_tree == surroundings]:
-        nodes.remove(node)
-        light.use_nodes = False
+    tree = owned.get(KEY_LIGHT).data.node_tree
+    groups = [node for node in tree.nodes if node.type == "GROUP"] if tree else []
+    return [node for node in groups if node.node_tree == owned.get("Surroundings")]
 
 
 def follow_baked_gain(owned: Owned) -> None:
@@ -146,10 +148,13 @@ def _let_through_set(owned: Owned, lamp: bpy.types.Object) -> None:
     lamp.light_linking.blocker_collection = blockers
 
 
-def reset_key_light(scene: bpy.types.Scene) -> None:
+def reset_key_light(scene: bpy.types.Scene, only: Collection[str] | None = None) -> None:
+    """Take back the artist's edits: all, or those to the values that are named."""
     owned = Owned(scene)
+    lamp = owned.get(KEY_LIGHT)
     for name, value in owned.record.get("key", {}).items():
-        _give(owned.get(KEY_LIGHT), name, value)
+        if lamp and (only is None or name in only):
+            _give(lamp, name, value)
 
 
 def lamp_edits(scene: bpy.types.Scene) -> dict[str, Any]:

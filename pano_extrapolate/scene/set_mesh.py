@@ -1,13 +1,18 @@
 """The environment mesh, as two shadow catchers."""
 
+import json
+from dataclasses import asdict
+
 import bpy
 import numpy as np
 from mathutils import Matrix
 from numpy.typing import NDArray
 
-from ..core.arrays import Array, Mask
-from ..core.environment.description import Environment
+from ..core.arrays import Array
+from ..core.environment.description import DOME_PICTURE, Environment, Frame
+from ..core.geometry.camera import Camera
 from ..core.geometry.mesh import panorama_uvs
+from ..core.options import DEFAULT_CAMERA_HEIGHT
 from .owned import Owned
 from .shaders import Projection
 
@@ -15,6 +20,7 @@ LIGHTING_RAYS = ("diffuse", "volume_scatter", "shadow")
 MIRROR_RAYS = ("glossy", "transmission")
 SURFACE_ROLES = ("Upright", "Ground")  # the first materials; those of the light faces follow
 UV_MAP = "UVMap"
+SET_ROLES = ("Set", "Skirts")
 
 
 def fill_mesh(
@@ -37,7 +43,7 @@ def fill_mesh(
 def _materials(
     owned: Owned, source: Environment, projection: Projection
 ) -> list[bpy.types.Material]:
-    panorama = owned.get("Ambient")
+    panorama = owned.image("Set Picture", source.folder / DOME_PICTURE)
     upright, ground = (owned.part(role, bpy.data.materials.new) for role in SURFACE_ROLES)
     projection.build_upright(upright, panorama)
     projection.build_ground(ground, panorama)
@@ -62,8 +68,7 @@ def build_set(
     materials = _materials(owned, source, projection)
     slots = _slots(source, fast_outdoor)
     uvs = panorama_uvs(mesh.vertices - np.float32(source.frames[0].position), mesh.faces)
-    parts: dict[str, Mask] = {"Set": ~mesh.is_skirt, "Skirts": mesh.is_skirt}
-    for role, chosen in parts.items():
+    for role, chosen in zip(SET_ROLES, (~mesh.is_skirt, mesh.is_skirt), strict=True):
         obj = owned.object(role, bpy.data.meshes.new)
         if obj.mode != "OBJECT":
             bpy.ops.object.mode_set(mode="OBJECT")
@@ -77,4 +82,14 @@ def build_set(
         for kind in (*LIGHTING_RAYS, *MIRROR_RAYS):
             is_seen = role == "Set" and not (fast_outdoor and kind in LIGHTING_RAYS)
             setattr(obj, f"visible_{kind}", is_seen)
-    owned.record["capture_point"] = source.frames[0].position
+    owned.record["frame"] = json.dumps(asdict(source.frames[0]))
+
+
+def projected_from(owned: Owned) -> Frame:
+    """The frame whose pictures the set shows, in the set's own axes."""
+    if "frame" in owned.record:
+        return Frame.from_json(json.loads(owned.record["frame"]))
+    # A rig up to release 0.3 has no such record, and its camera stands there.
+    camera = owned.get("Camera")
+    height = camera.location.z if camera else DEFAULT_CAMERA_HEIGHT
+    return Frame(Camera.from_json(json.loads(owned.record["camera"])), (0, 0, height))

@@ -4,6 +4,7 @@ Each has three outputs: one for Cycles, one for EEVEE, and a plain one that expo
 """
 
 from dataclasses import dataclass
+from functools import partial, reduce
 from typing import Any
 
 import bpy
@@ -17,7 +18,6 @@ LARGEST_ALBEDO = 2.0
 WALL_ALBEDO = (0.3, 0.3, 0.3, 1)
 BLACK = (0, 0, 0, 1)
 CLIPPED = 0.98  # a plate's pixel above this says nothing of the true brightness
-OPAQUE = 0.999  # the plate's alpha, short of where it fades at the frame's edge
 
 
 def build_world(world: bpy.types.World, surroundings: bpy.types.NodeTree, turn: float) -> None:
@@ -52,11 +52,16 @@ def _with_plate(
     u = to_frame(right, camera.width, centre_x)
     v = to_frame(up, camera.height, camera.height - centre_y)
     position = nodes("ShaderNodeCombineXYZ", {0: u, 1: v})
-    texture = nodes.add("ShaderNodeTexImage", {0: position}, image=plate, extension="CLIP")
+    texture = nodes.add("ShaderNodeTexImage", {0: position}, image=plate, extension="EXTEND")
     colour, alpha = texture.outputs
-    in_frame = nodes.math("GREATER_THAN", alpha, OPAQUE)
-    is_seen = nodes.math("MULTIPLY", in_frame, nodes.math("GREATER_THAN", forward, 0))
-    is_usable = nodes.math("MULTIPLY", is_seen, nodes.math("LESS_THAN", colour, CLIPPED))
+    conditions = (
+        nodes.math("GREATER_THAN", forward, 0),
+        nodes.math("COMPARE", u, 0.5, 0.5),  # within 0..1
+        nodes.math("COMPARE", v, 0.5, 0.5),
+        nodes.math("GREATER_THAN", alpha, 0.5),  # not on a letterbox's bars
+        nodes.math("LESS_THAN", colour, CLIPPED),
+    )
+    is_usable = reduce(partial(nodes.math, "MULTIPLY"), conditions)
     return nodes.mix("MIX", is_usable, behind, colour)
 
 

@@ -10,11 +10,14 @@ IMPORTANCE_MAP_WIDTH = 512
 
 
 def build_world(owned: Owned, turn: float) -> bpy.types.World:
-    """`turn` is the rig's, in radians about z. Call it after the surroundings are built.
-
-    The picture stands outside the surroundings' node group, where the USD exporter can find it.
-    """
+    """`turn` is the rig's, in radians about z. Call it after the surroundings are built."""
     world = owned.part("World", bpy.data.worlds.new)
+    show_panorama(world, owned, turn)
+    return world
+
+
+def show_panorama(world: bpy.types.World, owned: Owned, turn: float) -> None:
+    """The picture stands outside the surroundings' group, where the USD exporter can find it."""
     nodes = cleared(world)
     direction = nodes("ShaderNodeTexCoord")
     rotation = (0, 0, TO_BLENDER_PANORAMA - turn)
@@ -28,4 +31,5 @@ def build_world(owned: Owned, turn: float) -> bpy.types.World:
     nodes.arrange()
     world.cycles.sampling_method = "MANUAL"
     world.cycles.sample_map_resolution = IMPORTANCE_MAP_WIDTH
-    return world
+    # EEVEE would turn a bright window into a sun of its own, which the set would then block.
+    world.sun_threshold = 0
