@@ -1,14 +1,18 @@
 """The buttons: each polls, calls the application and reports."""
 
-from .extrapolate import BakeBlend, ExportFiles, ExtrapolateEnvironment
-from .rig import AddProbes, DropObject, RemoveRig, ResetKeyLight
+from .click_tools import DropObject, SetScale, SunFromShadow
+from .extrapolate import BakeBlend, ExportFiles, ExtrapolateEnvironment, RebuildPart
+from .rig import AddProbes, RemoveRig, ResetKeyLight
 
 CLASSES = (
     ExtrapolateEnvironment,
+    RebuildPart,
     BakeBlend,
     ExportFiles,
     AddProbes,
     DropObject,
+    SunFromShadow,
+    SetScale,
     ResetKeyLight,
     RemoveRig,
 )

@@ -8,8 +8,10 @@ from bpy.props import StringProperty
 from bpy.types import Context, Event
 
 from ..core.errors import PanoError
+from ..installation import libraries_explained
 from ..interface.live import follower
-from ..scene.owned import has_rig, is_baked
+from ..scene.key_light import lamp_is_ahead
+from ..scene.owned import has_rig, held_roles, is_baked
 from ..worker.client import POLL_SECONDS, worker
 
 if TYPE_CHECKING:
@@ -19,6 +21,10 @@ if TYPE_CHECKING:
 class WorkerOperator:
     """Clicked, it runs in the background until it ends or Esc is pressed. In a script it waits."""
 
+    # Blender also cancels one that has not started, when its file browser is closed.
+    job = None
+    timer = None
+
     @classmethod
     def poll(cls, _context: Context) -> bool:
         return not worker.activity or follower.job is not None
@@ -26,17 +32,17 @@ class WorkerOperator:
     def start(self, context: Context) -> "Job":
         raise NotImplementedError
 
-    def finish(self, context: Context) -> None:
+    def finish(self, context: Context, job: "Job") -> None:
         raise NotImplementedError
 
     def invoke(self: bpy.types.Operator, context: Context, _event: Event) -> set[str]:
         return self.execute(context)
 
     def execute(self: bpy.types.Operator, context: Context) -> set[str]:
-        self.timer = None
         follower.give_way()
         try:
-            self.job = self.start(context)
+            with libraries_explained():
+                self.job = self.start(context)
         except (PanoError, OSError) as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
@@ -50,7 +56,7 @@ class WorkerOperator:
         outcome = "CANCELLED"
         try:
             if worker.finished(wait):
-                self.finish(context)
+                self.finish(context, self.job)
                 outcome = "FINISHED"
             else:
                 outcome = "PASS_THROUGH"
@@ -75,7 +81,9 @@ class WorkerOperator:
         """Blender also calls this when a file is loaded or the window closes."""
         if self.timer:
             context.window_manager.event_timer_remove(self.timer)
-        self.job.close()
+        if self.job:
+            self.job.close()
+        self.timer = self.job = None
 
 
 class ExtrapolateEnvironment(WorkerOperator, bpy.types.Operator):
@@ -92,12 +100,45 @@ class ExtrapolateEnvironment(WorkerOperator, bpy.types.Operator):
 
         return Job(context.scene, filepath=self.filepath, bake=is_baked(context.scene))
 
-    def finish(self, context: Context) -> None:
-        self.job.apply(context.view_layer.name, keep_render_settings=False)
-        if context.scene.pano_extrapolate.options() != self.job.asked:  # edited meanwhile
-            follower.nudge(context.scene)
+    def finish(self, context: Context, job: "Job") -> None:
+        job.apply(context.view_layer.name, keep_render_settings=False)
+        scene = context.scene
+        is_edited = scene.pano_extrapolate.options() != job.asked or lamp_is_ahead(scene)
+        if is_edited and scene.session_uid == job.scene_id:  # while the job ran
+            follower.nudge(scene)
         if context.space_data and context.space_data.type == "VIEW_3D":
             context.space_data.region_3d.view_perspective = "CAMERA"
+            shading = context.space_data.shading  # Material Preview has lights of its own
+            shading.use_scene_world = shading.use_scene_lights = True
+
+
+class RebuildPart(WorkerOperator, bpy.types.Operator):
+    """Let this part follow the settings again. Your edited one is kept in the file"""
+
+    bl_idname = "pano_extrapolate.rebuild_part"
+    bl_label = "Rebuild"
+    bl_options = {"UNDO"}
+
+    role: StringProperty(
+        description="Of the part. Empty rebuilds all that are held back",
+        options={"HIDDEN", "SKIP_SAVE"},
+    )
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return super().poll(context) and has_rig(context.scene)
+
+    def start(self, context: Context) -> "Job":
+        from ..interface.job import Job
+
+        held = held_roles(context.scene)
+        if self.role and self.role not in held:
+            raise PanoError(f"{self.role} is not held back")
+        rebuild = [self.role] if self.role else held
+        return Job(context.scene, bake=is_baked(context.scene), rebuild=rebuild)
+
+    def finish(self, context: Context, job: "Job") -> None:
+        job.apply(context.view_layer.name)
 
 
 class BakeBlend(WorkerOperator, bpy.types.Operator):
@@ -119,8 +160,8 @@ class BakeBlend(WorkerOperator, bpy.types.Operator):
             raise PanoError("pick a label to blend to, and set keyframes on the blend")
         return Job(context.scene, bake=True)
 
-    def finish(self, context: Context) -> None:
-        self.job.apply(context.view_layer.name)
+    def finish(self, context: Context, job: "Job") -> None:
+        job.apply(context.view_layer.name)
 
 
 class ExportFiles(WorkerOperator, bpy.types.Operator):
@@ -143,5 +184,5 @@ class ExportFiles(WorkerOperator, bpy.types.Operator):
         self.folder = unused_path(Path(bpy.path.abspath(self.directory), name))
         return Job(context.scene, "export", export_to=self.folder)
 
-    def finish(self, _context: Context) -> None:
+    def finish(self, _context: Context, _job: "Job") -> None:
         self.report({"INFO"}, f"Exported to {self.folder}")

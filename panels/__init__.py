@@ -1,5 +1,19 @@
 """The sidebar, and the lines over the photo. It only draws."""
 
-from .sidebar import CameraPanel, CompositePanel, LightPanel, MainPanel, SurroundingsPanel
+from .sidebar import (
+    CameraPanel,
+    CompositePanel,
+    LightPanel,
+    MainPanel,
+    MoreSurroundingsPanel,
+    SurroundingsPanel,
+)
 
-CLASSES = (MainPanel, SurroundingsPanel, CameraPanel, LightPanel, CompositePanel)
+CLASSES = (
+    MainPanel,
+    SurroundingsPanel,
+    MoreSurroundingsPanel,
+    CameraPanel,
+    LightPanel,
+    CompositePanel,
+)

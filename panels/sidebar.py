@@ -1,17 +1,32 @@
-"""The Pano tab of the 3D Viewport's sidebar."""
+"""The Pano tab of the 3D Viewport's sidebar. What most shots need is open, and the rest folded."""
 
 import textwrap
 
 import bpy
-from bpy.types import Context
+from bpy.types import Context, UILayout
 
 from ..interface.live import follower
 from ..scene.animation import blend_by_frame
-from ..scene.owned import has_rig, is_baked, part_of, unsure_values
+from ..scene.owned import calibration_of, has_rig, held_roles, is_baked, kept_names, part_of
 from ..worker.client import worker
 
 LETTER_PIXELS = 8
 VALUE_NAMES = {"hfov_deg": "field of view", "pitch_deg": "pitch", "roll_deg": "roll"}
+MOST_KEPT_NAMES = 3
+
+
+def _paragraph(layout: UILayout, context: Context, text: str, icon: str) -> None:
+    """Blender's labels do not wrap."""
+    pixels = LETTER_PIXELS * (context.preferences.system.ui_scale or 1)
+    column = layout.column(align=True)
+    for index, line in enumerate(textwrap.wrap(text, max(int(context.region.width / pixels), 1))):
+        column.label(text=line, icon="BLANK1" if index else icon)
+
+
+def _doubts(scene: bpy.types.Scene) -> list[str]:
+    calibration = calibration_of(scene)
+    unsure = calibration.get("unsure", [])
+    return calibration.get("doubts") or [f"Unsure of the {VALUE_NAMES[name]}" for name in unsure]
 
 
 class Sidebar:
@@ -25,7 +40,8 @@ class MainPanel(Sidebar, bpy.types.Panel):
     bl_label = "Pano Extrapolate"
 
     def draw(self, context: Context) -> None:
-        layout, settings = self.layout, context.scene.pano_extrapolate
+        layout = self.layout
+        settings = context.scene.pano_extrapolate
         layout.prop(settings, "filepath")
         if not settings.filepath:
             layout.prop(settings, "image")
@@ -36,17 +52,45 @@ class MainPanel(Sidebar, bpy.types.Panel):
             row.progress(factor=worker.progress, text=text)
         else:
             row.operator("pano_extrapolate.extrapolate_environment", icon="WORLD")
-        if not has_rig(context.scene):
-            return
-        for line in textwrap.wrap(follower.error, int(context.region.width / LETTER_PIXELS)):
-            layout.label(text=line)
-        for name in unsure_values(context.scene):
-            layout.label(text=f"Unsure of the {VALUE_NAMES[name]}", icon="ERROR")
-        column = layout.column(align=True)
+        if has_rig(context.scene):
+            self._draw_notices(context)
+            self._draw_tools()
+
+    def _draw_notices(self, context: Context) -> None:
+        scene = context.scene
+        if follower.failed_id == scene.session_uid:
+            _paragraph(self.layout, context, follower.error, "CANCEL")
+        if worker.notice:
+            _paragraph(self.layout, context, worker.notice, "INFO")
+        for doubt in _doubts(scene):
+            _paragraph(self.layout, context, doubt, "ERROR")
+        if held := held_roles(scene):
+            box = self.layout.box()
+            box.label(text="Held back, with your edits:", icon="LOCKED")
+            for role in held:
+                row = box.split(factor=0.65)
+                row.label(text=part_of(scene, role).name, translate=False)
+                row.operator("pano_extrapolate.rebuild_part").role = role
+        if kept := kept_names(scene):
+            more = len(kept) - MOST_KEPT_NAMES
+            names = ", ".join(kept[-MOST_KEPT_NAMES:]) + (f" and {more} more" if more > 0 else "")
+            _paragraph(self.layout, context, f"Rebuilt. Kept in the file: {names}", "INFO")
+
+    def _draw_tools(self) -> None:
+        column = self.layout.column(align=True)
+        column.operator("pano_extrapolate.set_scale", icon="DRIVER_DISTANCE")
+        column.operator("pano_extrapolate.sun_from_shadow", icon="LIGHT_SUN")
+        column = self.layout.column(align=True)
         column.operator("pano_extrapolate.add_probes", icon="SHADING_RENDERED")
         column.operator("pano_extrapolate.drop_object", icon="SNAP_FACE")
-        column.operator("pano_extrapolate.export_files", text="Export Files", icon="EXPORT")
-        column.operator("pano_extrapolate.remove_rig", icon="TRASH")
+        row = self.layout.row(align=True)
+        row.operator("pano_extrapolate.export_files", text="Export Files", icon="EXPORT")
+        row.operator("pano_extrapolate.remove_rig", icon="TRASH")
+
+
+class Folded(Sidebar):
+    bl_parent_id = MainPanel.bl_idname
+    bl_options = {"DEFAULT_CLOSED"}  # noqa: RUF012 - Blender wants a set
 
 
 class SurroundingsPanel(Sidebar, bpy.types.Panel):
@@ -55,35 +99,51 @@ class SurroundingsPanel(Sidebar, bpy.types.Panel):
     bl_label = "Surroundings"
 
     def draw(self, context: Context) -> None:
-        layout, settings = self.layout, context.scene.pano_extrapolate
-        if (panorama := part_of(context.scene, "Ambient")) and panorama.preview:
-            layout.template_icon(panorama.preview.icon_id, scale=8)
-        has_steering, blends = not settings.hdri, bool(settings.to_label and not settings.hdri)
-        column = layout.column()
-        for name, active in {
-            "label": has_steering and not settings.like,
-            "to_label": has_steering,
-            "blend": blends,
-            "like": has_steering,
-            "seed": has_steering,
-            "hdri": True,
-            "hdri_turn": not has_steering,
-            "width": True,
-        }.items():
-            row = column.row(align=True)
-            row.active = active
-            row.prop(settings, name)
-            if name == "blend":
-                row.operator("pano_extrapolate.bake_blend", text="", icon="ACTION")
-        column.prop(settings, "live")
-        if has_rig(context.scene) and not is_baked(context.scene) and blend_by_frame(context.scene):
-            layout.operator("pano_extrapolate.bake_blend", text="Bake the Keyframes", icon="ERROR")
+        scene = context.scene
+        settings = scene.pano_extrapolate
+        if (panorama := part_of(scene, "Ambient")) and panorama.preview:
+            self.layout.template_icon(panorama.preview.icon_id, scale=8)
+        is_invented = not settings.hdri
+        _fields(self.layout, settings, label=is_invented and not settings.like, seed=is_invented)
+        if has_rig(scene) and not is_baked(scene) and blend_by_frame(scene):
+            text = "Bake the Keyframes"
+            self.layout.operator("pano_extrapolate.bake_blend", text=text, icon="ERROR")
 
 
-class CameraPanel(Sidebar, bpy.types.Panel):
+def _fields(layout: UILayout, settings: bpy.types.PropertyGroup, **is_active: bool) -> None:
+    """A row for each setting, greyed while it has no effect."""
+    for name, active in is_active.items():
+        row = layout.row(align=True)
+        row.active = active
+        row.prop(settings, name)
+        if name == "blend":
+            row.operator("pano_extrapolate.bake_blend", text="", icon="ACTION")
+
+
+class MoreSurroundingsPanel(Folded, bpy.types.Panel):
+    bl_idname = "PANO_PT_more_surroundings"
+    bl_parent_id = SurroundingsPanel.bl_idname
+    bl_label = "Blend, Reference and HDRI"
+
+    def draw(self, context: Context) -> None:
+        settings = context.scene.pano_extrapolate
+        is_invented = not settings.hdri
+        _fields(
+            self.layout.column(),
+            settings,
+            to_label=is_invented,
+            blend=is_invented and bool(settings.to_label),
+            like=is_invented,
+            hdri=True,
+            hdri_turn=not is_invented,
+            width=True,
+            live=True,
+        )
+
+
+class CameraPanel(Folded, bpy.types.Panel):
     bl_idname = "PANO_PT_camera"
-    bl_parent_id = MainPanel.bl_idname
-    bl_label = "Camera"
+    bl_label = "Camera and Scale"
 
     def draw(self, context: Context) -> None:
         settings = context.scene.pano_extrapolate
@@ -92,14 +152,19 @@ class CameraPanel(Sidebar, bpy.types.Panel):
         column = self.layout.column(align=True)
         column.enabled = not settings.use_scene_camera
         for name in ("hfov", "pitch", "roll", "camera_height"):
-            row, held = column.row(align=True), getattr(settings, f"hold_{name}")
+            is_held = getattr(settings, f"hold_{name}")
+            row = column.row(align=True)
             row.prop(settings, name)
-            row.prop(settings, f"hold_{name}", text="", icon="LOCKED" if held else "UNLOCKED")
+            row.prop(settings, f"hold_{name}", text="", icon="LOCKED" if is_held else "UNLOCKED")
+        if any(settings.known_ends):
+            row = column.row(align=True)
+            row.prop(settings, "known_length")
+            icon = "LOCKED" if settings.use_known_length else "UNLOCKED"
+            row.prop(settings, "use_known_length", text="", icon=icon)
 
 
-class LightPanel(Sidebar, bpy.types.Panel):
+class LightPanel(Folded, bpy.types.Panel):
     bl_idname = "PANO_PT_light"
-    bl_parent_id = MainPanel.bl_idname
     bl_label = "Key Light"
 
     @classmethod
@@ -107,23 +172,33 @@ class LightPanel(Sidebar, bpy.types.Panel):
         return part_of(context.scene, "Key Light") is not None
 
     def draw(self, context: Context) -> None:
-        lamp, column = part_of(context.scene, "Key Light"), self.layout.column(align=True)
+        settings = context.scene.pano_extrapolate
+        lamp = part_of(context.scene, "Key Light")
+        if any(settings.sun_marks):
+            self.layout.prop(settings, "use_sun_marks")
+        column = self.layout.column(align=True)
         column.prop(lamp, "rotation_euler", index=2, text="Heading")
         column.prop(lamp, "rotation_euler", index=0, text="From Zenith")
         column.prop(lamp.data, "energy", text="Strength")
-        column.prop(lamp.data, "angle", text="Softness")
+        if lamp.data.type == "SUN":
+            column.prop(lamp.data, "angle", text="Softness")
         column.prop(lamp.data, "color", text="")
         column.operator("pano_extrapolate.reset_key_light", text="Reset", icon="LOOP_BACK")
+        self.layout.prop(settings, "sunlit")
 
 
-class CompositePanel(Sidebar, bpy.types.Panel):
+class CompositePanel(Folded, bpy.types.Panel):
     bl_idname = "PANO_PT_composite"
-    bl_parent_id = MainPanel.bl_idname
     bl_label = "Objects and Shadows"
 
     def draw(self, context: Context) -> None:
-        settings, column = context.scene.pano_extrapolate, self.layout.column(align=True)
+        settings = context.scene.pano_extrapolate
+        column = self.layout.column(align=True)
         for name in ("exposure", "warmth", "tint", "shadow_strength"):
+            column.prop(settings, name)
+        column = self.layout.column(align=True)
+        column.label(text="Match the Photo")
+        for name in ("grain", "softness", "black_level", "roll_off"):
             column.prop(settings, name)
         for name in ("fast_outdoor", "layers_folder"):
             self.layout.prop(settings, name)

@@ -12,10 +12,10 @@ from .interface import live
 from .interface.preferences import Preferences, absolute, preference
 from .interface.settings import Settings
 from .panels import overlay
-from .worker.client import launch_environment, worker
+from .worker.client import worker
+from .worker.process import launch_environment
 
 CLASSES = (Preferences, Settings, *operators.CLASSES, *panels.CLASSES)
-NEED_TORCH = ("train", "evaluate", "export")
 _register_classes, _unregister_classes = bpy.utils.register_classes_factory(CLASSES)
 _commands: list[Any] = []
 
@@ -23,7 +23,7 @@ _commands: list[Any] = []
 def run_command(arguments: Sequence[str]) -> int:
     """The command line, inside Blender. What needs PyTorch runs in the preferences' Python."""
     python = absolute(preference("python"))
-    if not (python and arguments and arguments[0] in NEED_TORCH):
+    if not (python and arguments and arguments[0] in cli.NEED_TORCH):
         return cli.main(arguments)
     command = [python, "-P", "-m", "pano_extrapolate", *arguments]
     return subprocess.call(command, env=launch_environment(python, bpy.app.online_access))

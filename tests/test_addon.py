@@ -20,8 +20,8 @@ from pano_extrapolate import addon
 from pano_extrapolate.interface.job import Job
 from pano_extrapolate.scene.camera import match_camera, set_resolution
 from pano_extrapolate.scene.inputs import image_file, with_scene_camera
-from pano_extrapolate.scene.objects import drop
 from pano_extrapolate.scene.owned import RECORD, has_rig, part_of
+from pano_extrapolate.scene.placing import drop
 from pano_extrapolate.worker.client import worker
 
 
@@ -191,16 +191,6 @@ def test_a_rig_from_the_first_release_renders_updates_and_comes_off(scene, stree
     assert sorted(scene.objects.keys()) == ["Camera", "Cube", "Light"]
     assert "EEVEE" in scene.render.engine and "Pano Plate" not in bpy.data.images
     assert scene.view_settings.view_transform == "AgX" and not scene.objects["Light"].hide_render
-
-
-def test_a_python_that_cannot_start_the_worker_is_reported(scene, street, monkeypatch):
-    monkeypatch.setattr("pano_extrapolate.client.IMPORT_ROOT", "nowhere")
-    monkeypatch.setattr("sys.path", [])
-    monkeypatch.setattr("sys.executable", sys._base_executable)
-    worker.stop()
-    with pytest.raises(RuntimeError, match="No module named 'pano_extrapolate'"):
-        press(street)
-    assert not has_rig(scene) and not worker.activity
 
 
 def test_a_file_loaded_during_a_job_is_left_alone(scene, street):

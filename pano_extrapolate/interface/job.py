@@ -1,6 +1,8 @@
 """One request: from the scene's settings, through the worker, back to the scene."""
 
 import tempfile
+from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 
 import bpy
@@ -8,21 +10,26 @@ from mathutils import Matrix
 
 from ..core.environment.description import Environment
 from ..core.errors import PanoError
+from ..core.options import Options
 from ..scene.animation import blend_by_frame, steps_for
 from ..scene.compositor import apply_grade
-from ..scene.inputs import image_file, with_scene_camera
-from ..scene.owned import Owned, plate_id
-from ..scene.rig import build_rig
-from ..scene.surroundings import show_preview
+from ..scene.inputs import image_file, matched_camera, painted_file, with_scene_camera
+from ..scene.key_light import lamp_edits, note_lamp_edits
+from ..scene.owned import calibration_of, has_rig, plate_id
+from ..scene.rig import build_rig, preview_surroundings
 from ..worker.client import worker
 from ..worker.request import Request, Task
+from .photo import is_other_photo
 from .preferences import absolute, preference
+
+SUNLIT = "Sunlit"  # the role of the mask that the artist can paint
 
 
 class Job:
     """The scene is untouched until `apply`, so a failed or cancelled job leaves it as it was.
 
-    It keeps no reference to Blender data, which an undo would invalidate.
+    It keeps no reference to Blender data, which an undo would invalidate. `rebuild` has the roles
+    of edited parts that are to be set aside and built anew.
     """
 
     def __init__(
@@ -32,35 +39,87 @@ class Job:
         filepath: str = "",
         export_to: Path | None = None,
         bake: bool = False,
+        rebuild: Collection[str] = (),
     ) -> None:
-        settings, self.task = scene.pano_extrapolate, task
-        self.scene_id, self.filepath = scene.session_uid, filepath or settings.filepath
-        options, self.anchor = settings.options(), Matrix.Identity(4)
-        self.asked = options
-        if settings.use_scene_camera:
-            options, self.anchor = with_scene_camera(options, scene)
+        settings = scene.pano_extrapolate
+        self.task = task
+        self.scene_id = scene.session_uid
+        self.filepath = filepath or settings.filepath
+        self.rebuild = rebuild
         if not (self.filepath or settings.image):
             raise PanoError("pick a photo first")
+        # A photo that is picked in the panel has started afresh already.
+        is_unpicked = absolute(self.filepath) != absolute(settings.filepath)
+        self.starts_afresh = is_unpicked and is_other_photo(scene, self.filepath)
+        self.asked = settings.options(afresh=self.starts_afresh)
         self.frames = blend_by_frame(scene) if bake else {}
-        self.scratch = tempfile.TemporaryDirectory(prefix="pano_extrapolate_")
+        self.anchor = Matrix.Identity(4)
+        self.lamp_edits = lamp_edits(scene)
+        self.uses_scene_camera = settings.use_scene_camera
+        # A virus scanner may still hold one of its files when the job ends.
+        self.scratch = tempfile.TemporaryDirectory(
+            "", "pano_extrapolate_", ignore_cleanup_errors=True
+        )
         self.folder = Path(self.scratch.name)
-        plate = absolute(self.filepath) or str(image_file(settings.image, self.folder))
-        folder, blends = str(export_to or self.folder), steps_for(self.frames)
-        request = Request(task, plate, folder, options, plate_id(scene), blends)
-        worker.start(request, absolute(preference("python")), bpy.app.online_access)
+        try:
+            request = self._request(scene, export_to or self.folder)
+            worker.start(request, absolute(preference("python")), bpy.app.online_access)
+        except BaseException:
+            self.scratch.cleanup()
+            raise
+
+    def _request(self, scene: bpy.types.Scene, folder: Path) -> Request:
+        image = scene.pano_extrapolate.image
+        plate = absolute(self.filepath) or str(image_file(image, self.folder))
+        options = self.asked
+        if has_rig(scene) and not is_other_photo(scene, plate):
+            options = self._with_rigs_readings(scene, options)
+        if self.uses_scene_camera:
+            options, self.anchor = with_scene_camera(options, scene)
+        return Request(
+            self.task,
+            plate,
+            str(folder),
+            options,
+            rig_plate_id=plate_id(scene),
+            blends=steps_for(self.frames),
+            lamp_edits=self.lamp_edits,
+        )
+
+    def _with_rigs_readings(self, scene: bpy.types.Scene, options: Options) -> Options:
+        """What the rig knows of its own photo, and the settings do not."""
+        if None not in (options.hfov, options.pitch, options.roll):  # so nothing will be solved
+            found = calibration_of(scene)
+            options = replace(options, shift_x=found.get("shift_x"), shift_y=found.get("shift_y"))
+        if SUNLIT not in self.rebuild and (mask := painted_file(scene, SUNLIT, self.folder)):
+            options = replace(options, sunlit=str(mask))
+        return options
 
     def apply(self, layer_name: str, keep_render_settings: bool = True) -> None:
         scene = find_scene(self.scene_id)
         if scene is None:
             raise PanoError("the scene was deleted during the job")
         if self.task == "preview":
-            show_preview(Owned(scene), self.folder)
+            preview_surroundings(scene, self.folder)
             return
-        settings, source = scene.pano_extrapolate, Environment.load(self.folder)
-        layer = scene.view_layers.get(layer_name, scene.view_layers[0])
-        choices = settings.fast_outdoor, self.frames, keep_render_settings
-        build_rig(scene, layer, source, self.anchor, *choices)
+        settings = scene.pano_extrapolate
+        source = Environment.load(self.folder)
+        is_same_photo = source.plate_id == plate_id(scene)
+        build_rig(
+            scene,
+            scene.view_layers.get(layer_name, scene.view_layers[0]),
+            source,
+            self.anchor,
+            settings.fast_outdoor,
+            self.frames,
+            keep_render_settings,
+            self.rebuild,
+            matched_camera(scene) if self.uses_scene_camera else None,
+        )
+        note_lamp_edits(scene, self.lamp_edits if is_same_photo else {})
         apply_grade(scene, settings.grade())
+        if self.starts_afresh:
+            settings.start_afresh()
         settings.show_result(self.filepath, source.camera, source.camera_height)
 
     def close(self) -> None:

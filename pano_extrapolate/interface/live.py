@@ -7,6 +7,9 @@ import bpy
 
 from ..core.errors import PanoError
 from ..core.options import Options
+from ..installation import libraries_explained
+from ..scene.copies import separate_scenes
+from ..scene.key_light import lamp_is_ahead, lamp_was_updated
 from ..scene.owned import has_rig, is_baked, part_ids
 from ..worker.client import POLL_SECONDS, worker
 
@@ -20,15 +23,22 @@ class Follower:
     def __init__(self) -> None:
         self.job: Job | None = None
         self.scene_id: int | None = None  # whose rig is behind its settings
-        self.changed_at, self.started_at, self.wants_preview = 0.0, 0.0, False
+        self.changed_at = 0.0
+        self.started_at = 0.0
+        self.wants_preview = False
         self.error = ""
+        self.failed_id: int | None = None  # of the scene that the error is about
         self.shown: tuple[int, Options | None] = 0, None  # the last scene updated, and to what
         self._timer = self.tick  # Blender tells timers apart by identity
 
     def nudge(self, scene: bpy.types.Scene, is_blend: bool = False) -> None:
         """Note that a setting has changed. A baked rig is baked anew, unless it is the blend."""
         if has_rig(scene) and scene.pano_extrapolate.live:
-            self.scene_id, self.error = scene.session_uid, ""
+            if self.scene_id != scene.session_uid:
+                self.give_way()  # that scene stays behind, and catches up when it is next shown
+            self.scene_id = scene.session_uid
+            self.error = ""
+            self.failed_id = None
             self.changed_at = time.monotonic()
             self.wants_preview = is_blend or not is_baked(scene)
             scene.pano_extrapolate.is_behind = True
@@ -45,13 +55,21 @@ class Follower:
         self.give_way()
         self.scene_id = None
 
+    def shut_down(self) -> None:
+        """A timer that is left behind keeps Python from exiting."""
+        self.stop()
+        if bpy.app.timers.is_registered(self._timer):
+            bpy.app.timers.unregister(self._timer)
+
     def tick(self) -> float | None:
         """Do the next thing, without waiting. Returns when to call again, as timers do."""
         try:
             if not bpy.app.is_job_running("RENDER"):
-                self._advance()
+                with libraries_explained():
+                    self._advance()
         except (PanoError, OSError) as error:
             self.error = str(error)
+            self.failed_id = self.scene_id
             self.stop()
         for window in bpy.context.window_manager.windows:
             for area in (area for area in window.screen.areas if area.type == "VIEW_3D"):
@@ -69,9 +87,16 @@ class Follower:
     def start_over(self, scene: bpy.types.Scene) -> None:
         """After an undo or a load. An undo takes back an edit, but not what followed from it."""
         self.stop()
-        settings, (scene_id, options) = scene.pano_extrapolate, self.shown
+        settings = scene.pano_extrapolate
+        scene_id, options = self.shown
         is_ahead = scene.session_uid == scene_id and settings.options() != options
-        if settings.is_behind or (is_ahead and not is_baked(scene)):
+        if settings.is_behind or lamp_is_ahead(scene) or (is_ahead and not is_baked(scene)):
+            self.nudge(scene)
+
+    def resume(self, scene: bpy.types.Scene) -> None:
+        """Take up an update that gave way to another scene's."""
+        has_failed = self.failed_id == scene.session_uid
+        if scene.pano_extrapolate.is_behind and self.scene_id is None and not has_failed:
             self.nudge(scene)
 
     def _advance(self) -> None:
@@ -88,9 +113,11 @@ class Follower:
         if worker.activity or not scene.pano_extrapolate.is_behind:
             return
         if self.wants_preview:
-            self.job, self.wants_preview = Job(scene, "preview"), False
+            self.job = Job(scene, "preview")
+            self.wants_preview = False
         elif time.monotonic() > self.changed_at + REST_SECONDS:
-            self.job, self.started_at = Job(scene, bake=is_baked(scene)), time.monotonic()
+            self.job = Job(scene, bake=is_baked(scene))
+            self.started_at = time.monotonic()
 
 
 follower = Follower()
@@ -101,15 +128,31 @@ def _start_over(*_: object) -> None:
     follower.start_over(bpy.context.scene)
 
 
-HANDLERS = (bpy.app.handlers.undo_post, bpy.app.handlers.redo_post, bpy.app.handlers.load_post)
+@bpy.app.handlers.persistent
+def _watch(scene: bpy.types.Scene, graph: bpy.types.Depsgraph) -> None:
+    """Follow what has no setting of ours to announce it."""
+    if not has_rig(scene) or bpy.app.is_job_running("RENDER"):
+        return
+    if lamp_was_updated(scene, graph) and lamp_is_ahead(scene):
+        follower.nudge(scene)
+    follower.resume(scene)
+    separate_scenes()  # a copy gets a rig of its own at once, before either can be edited
+
+
+HANDLERS = (
+    (bpy.app.handlers.undo_post, _start_over),
+    (bpy.app.handlers.redo_post, _start_over),
+    (bpy.app.handlers.load_post, _start_over),
+    (bpy.app.handlers.depsgraph_update_post, _watch),
+)
 
 
 def register() -> None:
-    for handlers in HANDLERS:
-        handlers.append(_start_over)
+    for handlers, handler in HANDLERS:
+        handlers.append(handler)
 
 
 def unregister() -> None:
-    follower.stop()
-    for handlers in HANDLERS:
-        handlers.remove(_start_over)
+    follower.shut_down()
+    for handlers, handler in HANDLERS:
+        handlers.remove(handler)

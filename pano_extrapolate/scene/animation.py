@@ -8,7 +8,8 @@ STEPS = 13  # panoramas; frames in between cross-fade the two nearest
 
 def blend_by_frame(scene: bpy.types.Scene) -> dict[int, float]:
     """Empty unless the surroundings change over the scene's frames."""
-    settings, animation = scene.pano_extrapolate, scene.animation_data
+    settings = scene.pano_extrapolate
+    animation = scene.animation_data
     if settings.hdri or not (settings.to_label and animation and animation.action):
         return {}
     channels = action_get_channelbag_for_slot(animation.action, animation.action_slot)

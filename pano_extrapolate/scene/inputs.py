@@ -10,8 +10,12 @@ from mathutils import Matrix
 
 from ..core.errors import PanoError
 from ..core.geometry.camera import field_of_view, pitch_and_roll
-from ..core.options import Options
+from ..core.options import RANGES, Options
 from ..core.plate import Plate
+from .edits import find_edits
+from .migration import migrate
+from .owned import Owned, part_of
+from .units import units_per_metre
 
 
 def image_file(image: bpy.types.Image, folder: Path) -> Path:
@@ -30,19 +34,39 @@ def image_file(image: bpy.types.Image, folder: Path) -> Path:
     return Plate(rgb if image.is_float else np.round(rgb * 255).astype(np.uint8)).write_copy(folder)
 
 
+def painted_file(scene: bpy.types.Scene, role: str, folder: Path) -> Path | None:
+    """A file that holds one of the rig's pictures, if the artist has painted or replaced it."""
+    if not (part_of(scene, role) and find_edits(Owned(scene), [role])):
+        return None
+    (folder / role).mkdir()
+    return image_file(part_of(scene, role), folder / role)
+
+
+def matched_camera(scene: bpy.types.Scene) -> bpy.types.Object | None:
+    """The scene's camera; or, once the rig's has taken its place, the one that the rig follows."""
+    if not (scene.camera and scene.camera == part_of(scene, "Camera")):
+        return scene.camera
+    owned = Owned(scene)
+    migrate(owned)
+    followed = owned.record.get("matched_camera")
+    return followed if followed in scene.objects.values() else scene.camera
+
+
 def with_scene_camera(options: Options, scene: bpy.types.Scene) -> tuple[Options, Matrix]:
     """The options with the camera's values held, and where the rig must stand to be under it."""
-    camera = scene.camera
+    camera = matched_camera(scene)
     if not camera or camera.type != "CAMERA" or camera.data.type != "PERSP":
         raise PanoError("the scene has no perspective camera to use")
     position, rotation, _ = camera.matrix_world.decompose()
-    if position.z < 0.01:
+    height = position.z / units_per_metre(scene)
+    if height < RANGES["camera_height"][0]:
         raise PanoError("the scene's camera must be above the ground, which is z = 0")
     right, up, back = rotation.to_matrix().col
     pitch, roll = pitch_and_roll(right.z, up.z, back.z)
     level_right = math.cos(math.radians(roll)) * right - math.sin(math.radians(roll)) * up
     corners = np.array(camera.data.view_frame(scene=scene))
-    (centre_x, centre_y, depth), width = corners.mean(0).tolist(), float(np.ptp(corners[:, 0]))
+    centre_x, centre_y, depth = corners.mean(0).tolist()
+    width = float(np.ptp(corners[:, 0]))
     held = replace(
         options,
         hfov=field_of_view(width, -depth),
@@ -50,7 +74,8 @@ def with_scene_camera(options: Options, scene: bpy.types.Scene) -> tuple[Options
         roll=roll,
         shift_x=centre_x / width,
         shift_y=centre_y / width,
-        camera_height=position.z,
+        camera_height=height,
+        known_length=None,
     )
     turn = Matrix.Rotation(math.atan2(level_right.y, level_right.x), 4, "Z")
     return held, Matrix.Translation((position.x, position.y, 0)) @ turn

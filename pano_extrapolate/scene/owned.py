@@ -13,7 +13,7 @@ from ..core.errors import PanoError
 from .colour_spaces import LINEAR, SRGB, choose
 
 RECORD = "pano_extrapolate_rig"  # a custom property of the scene, so it outlives the add-on
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RENAMED = {"BLENDER_EEVEE_NEXT": "BLENDER_EEVEE"} if bpy.app.version >= (5, 0) else {}
 
 
@@ -26,6 +26,12 @@ def part_of(scene: bpy.types.Scene, role: str) -> Any:
     return scene[RECORD]["parts"].get(role) if has_rig(scene) else None
 
 
+def parts_of(scene: bpy.types.Scene) -> dict[str, Any]:
+    """By role."""
+    parts = scene[RECORD]["parts"].items() if has_rig(scene) else ()
+    return {role: part for role, part in parts if part}
+
+
 def plate_id(scene: bpy.types.Scene) -> str:
     """Which plate the rig holds; empty if none, or if that is not known."""
     return scene[RECORD].get("plate_id", "") if part_of(scene, "Plate") else ""
@@ -36,11 +42,27 @@ def is_baked(scene: bpy.types.Scene) -> bool:
 
 
 def part_ids(scene: bpy.types.Scene) -> set[int]:
-    return {part.session_uid for part in scene[RECORD]["parts"].values() if part}
+    return {part.session_uid for part in parts_of(scene).values()}
 
 
-def unsure_values(scene: bpy.types.Scene) -> list[str]:
-    return list(json.loads(scene[RECORD].get("camera", "{}")).get("unsure", []))
+def calibration_of(scene: bpy.types.Scene) -> dict[str, Any]:
+    """The content of camera.json."""
+    return json.loads(scene[RECORD].get("camera", "{}"))
+
+
+def held_roles(scene: bpy.types.Scene) -> list[str]:
+    """Of the parts that updates leave alone, as the artist has edited them."""
+    return [role for role in scene[RECORD].get("held", ()) if part_of(scene, role)]
+
+
+def kept_names(scene: bpy.types.Scene) -> list[str]:
+    """Of the old parts that have been set aside since the last press."""
+    return json.loads(scene[RECORD].get("kept", "[]"))
+
+
+def set_path(owner: bpy.types.ID, path: str, value: Any) -> None:
+    parent, _, name = path.rpartition(".")
+    setattr(owner.path_resolve(parent) if parent else owner, name, value)
 
 
 class Owned:
@@ -49,11 +71,19 @@ class Owned:
     def __init__(self, scene: bpy.types.Scene) -> None:
         if not has_rig(scene):
             scene[RECORD] = {"format_version": FORMAT_VERSION, "parts": {}, "borrowed": {}}
-        self.scene, self.record = scene, scene[RECORD]
+        self.scene = scene
+        self.record = scene[RECORD]
         if self.record["format_version"] > FORMAT_VERSION:
             raise PanoError("this rig was made by a later release: update Pano Extrapolate")
 
+    def section(self, name: str) -> Any:
+        """A mapping within the record, made if it is not there yet."""
+        if name not in self.record:
+            self.record[name] = {}
+        return self.record[name]
+
     def get(self, role: str) -> Any:
+        """A part to read or refer to. One that is to be written comes from `part`."""
         return part_of(self.scene, role)
 
     def part(self, role: str, make: Callable[[str], bpy.types.ID]) -> Any:
@@ -69,7 +99,9 @@ class Owned:
             self.scene.collection.children.link(collection)
         data = self.part(f"{role} Data", make_data)
         obj = self.part(role, lambda name: bpy.data.objects.new(name, data))
-        if not obj.users_collection:
+        if obj.data != data:
+            obj.data = data
+        if obj not in self.scene.objects.values():
             collection.objects.link(obj)
         return obj
 
@@ -78,58 +110,42 @@ class Owned:
         image = self.part(role, lambda name: bpy.data.images.new(name, 1, 1))
         if image.packed_file:
             image.unpack(method="REMOVE")
-        image.source, image.filepath = "FILE", str(path)
+        image.source = "FILE"
+        image.filepath = str(path)
         spaces = LINEAR if path.suffix == ".exr" else SRGB
         choose(partial(setattr, image.colorspace_settings, "name"), spaces)
         image.pack()
         image.filepath_raw = image.packed_files[0].filepath = f"//textures/{path.name}"
         return image
 
+    def disown(self, role: str) -> None:
+        """Forget a part. It stays in the file, as the artist's own."""
+        for name in ("parts", "fingerprints", "held"):
+            self.section(name).pop(role, None)
+
     def discard(self, role: str) -> None:
         if part := self.get(role):
-            del self.record["parts"][role]
+            self.disown(role)
             bpy.data.batch_remove([part])
 
     def borrow(self, path: str, value: Any) -> None:
         """Change a setting of the scene, remembering what the artist had the first time."""
-        owner, name = self._setting(path)
         if path not in self.record["borrowed"]:
-            before = getattr(owner, name)
+            before = self.scene.path_resolve(path)
             self.record["borrowed"][path] = {} if before is None else {"value": before}
-        setattr(owner, name, value)
+        set_path(self.scene, path, value)
 
-    def _setting(self, path: str) -> tuple[Any, str]:
-        parent, _, name = path.rpartition(".")
-        return self.scene.path_resolve(parent) if parent else self.scene, name
-
-    def release(self) -> None:
-        """Give back every setting, and delete the parts unless a copy of the scene shares them."""
+    def give_back(self) -> None:
+        """Restore every setting that was borrowed."""
         borrowed = self.record["borrowed"].to_dict()
         # A look belongs to a view transform, so it can only be restored after it.
         for path in sorted(borrowed, key=lambda path: path.endswith(".look")):
             value = borrowed[path].get("value")
             # Its view layer, or in another Blender the setting or the value, may be gone.
             with suppress(ValueError, AttributeError, TypeError):
-                setattr(*self._setting(path), RENAMED.get(value, value))
-        parts = set(self.record["parts"].values()) - {None}
+                set_path(self.scene, path, RENAMED.get(value, value))
+
+    def erase_record(self) -> None:
         del self.scene[RECORD]
         if bpy.app.version >= (5, 0) and (copies := self.scene.bl_system_properties_get()):
             copies.pop(RECORD, None)  # made as it opened a file from Blender 4
-        for other in filter(has_rig, bpy.data.scenes):
-            parts -= set(other[RECORD]["parts"].values())
-        self._delete(parts)
-
-    def _delete(self, parts: set[bpy.types.ID]) -> None:
-        """Whatever the artist has put in our collection, or built from our data, stays."""
-        root = self.scene.collection
-        for ours in (part for part in parts if part in root.children_recursive):
-            for obj in set(ours.objects) - parts - set(root.objects):
-                root.objects.link(obj)
-            for child in set(ours.children) - set(root.children):
-                root.children.link(child)
-        unwanted = {part for part in parts if part.id_type in ("OBJECT", "COLLECTION")}
-        while unwanted:
-            parts = parts - unwanted
-            bpy.data.batch_remove(unwanted)
-            users = bpy.data.user_map(subset=parts)  # their own counts can be one too high
-            unwanted = {part for part in parts if not (users[part] or part.use_fake_user)}

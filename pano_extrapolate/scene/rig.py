@@ -1,42 +1,32 @@
-"""The rig: camera, world, key light, environment mesh and compositor. It is updated in place."""
+"""The rig: camera, world, lights, set and compositor. It is updated in place."""
 
 import json
+from collections.abc import Collection
 from dataclasses import replace
-from functools import partial
+from pathlib import Path
 
 import bpy
 from mathutils import Matrix, Vector
 
 from ..core.environment.description import Environment
 from ..core.errors import PanoError
-from ..core.geometry.camera import Camera
-from .camera import match_camera
-from .colour_spaces import PLAIN_VIEWS, choose
-from .compositor import ensure_compositor, remove_compositor
-from .key_light import build_key_light
+from .camera import match_lens
+from .carrying import Carrier
+from .compositor import ensure_compositor
+from .edits import EditGuard, remember
+from .lights import build_lights
+from .migration import migrate
 from .owned import Owned, has_rig, plate_id
+from .removal import remove_rig
 from .set_mesh import build_set
-from .shaders import Projection, build_world
-from .surroundings import build_surroundings
+from .shaders import Projection
+from .surroundings import build_surroundings, show_preview
+from .takeover import set_up_render, switch_off_lights, take_over_camera
+from .units import units_per_metre
+from .viewpoint import Viewpoint
+from .world import build_world
 
-SETTINGS = {
-    "render.engine": "CYCLES",
-    "render.resolution_percentage": 100,
-    "render.pixel_aspect_x": 1.0,
-    "render.pixel_aspect_y": 1.0,
-    "render.film_transparent": True,
-    "render.use_compositing": True,
-    "render.compositor_device": "CPU",  # the GPU one aborts Blender on a machine without EGL
-    "render.dither_intensity": 0.0,
-    "cycles.use_denoising": True,
-    "cycles.caustics_reflective": False,
-    "cycles.caustics_refractive": False,
-    "view_settings.look": "None",
-    "view_settings.exposure": 0.0,
-    "view_settings.gamma": 1.0,
-    "view_settings.use_curve_mapping": False,
-    "view_settings.use_white_balance": False,
-}
+CAMERA_ROLES = ("Camera", "Camera Data")
 
 
 def build_rig(
@@ -47,89 +37,113 @@ def build_rig(
     fast_outdoor: bool = False,
     frames: dict[int, float] | None = None,
     keep_render_settings: bool = False,
+    rebuild: Collection[str] = (),
+    matched_camera: bpy.types.Object | None = None,
 ) -> None:
-    """`anchor` moves the rig along the ground and turns it about z. `frames` are blends to bake."""
+    """Build the rig, or bring it up to date.
+
+    `anchor` moves it along the ground and turns it about z, to stand under `matched_camera` if
+    there is one. `frames` are blends to bake. Parts that the artist has edited are held back,
+    unless their roles are in `rebuild` or the photo is new: then they are set aside.
+    """
     is_new = not has_rig(scene)
     afresh = is_new or plate_id(scene) != source.plate_id
     if afresh and not source.plate:
         raise PanoError("the rig was changed during the job: press the button again")
-    owned, takes_over = Owned(scene), afresh or not keep_render_settings
+    takes_over = afresh or not keep_render_settings
+    scaled = anchor @ Matrix.Scale(units_per_metre(scene), 4)
+    viewpoint = Viewpoint(source.camera, source.camera_height, scaled)
+    _begin(Owned(scene), matched_camera, takes_over)
     try:
-        if is_new:
-            _switch_off_lights(owned)
-        if takes_over:
-            _set_up_render(owned, source.camera)
-        if source.plate:
-            owned.image("Plate", source.folder / source.plate)
-        surroundings = build_surroundings(owned, source, frames or {})
+        with EditGuard(scene, rebuild, afresh) as owned:
+            # Round a camera that the artist has matched, their own objects are right as they are.
+            carrier = None if afresh else Carrier(owned, layer, viewpoint, bool(matched_camera))
+            if is_new:
+                switch_off_lights(owned)
+            if takes_over:
+                set_up_render(owned, source.camera)
+            _build_parts(owned, source, viewpoint, fast_outdoor, frames or {}, afresh)
     except (PanoError, RuntimeError) as error:
         if is_new:
             remove_rig(scene)
         raise PanoError(str(error).strip()) from error
-    plate, world = owned.get("Plate"), owned.part("World", bpy.data.worlds.new)
-    build_world(world, surroundings, anchor.to_euler().z)
-    for name, ours in (("world", world), ("camera", _build_camera(owned, source, anchor))):
-        if takes_over:
-            owned.borrow(name, ours)
-    build_set(owned, source, Projection(source, plate, surroundings), anchor, fast_outdoor)
-    build_key_light(owned, source.key, anchor, surroundings, afresh)
+    owned = Owned(scene)
+    if takes_over:
+        owned.borrow("world", owned.get("World"))
+        take_over_camera(owned, owned.get("Camera"))
     owned.borrow(f"{layer.path_from_id()}.cycles.use_pass_shadow_catcher", True)
-    ensure_compositor(owned, layer.name, plate)
+    ensure_compositor(owned, layer.name, owned.get("Plate"))
+    _record(owned, source, viewpoint)
+    if carrier:
+        carrier.set_down()
+
+
+def _begin(owned: Owned, matched_camera: bpy.types.Object | None, takes_over: bool) -> None:
+    migrate(owned)
+    if takes_over:
+        owned.record.pop("kept", None)
+    owned.record.pop("matched_camera", None)
+    if matched_camera and matched_camera == owned.get("Camera"):
+        remember(owned, *CAMERA_ROLES)  # the edits to it are what the rest is about to follow
+    elif matched_camera:
+        owned.record["matched_camera"] = matched_camera
+
+
+def _build_parts(
+    owned: Owned,
+    source: Environment,
+    viewpoint: Viewpoint,
+    fast_outdoor: bool,
+    frames: dict[int, float],
+    afresh: bool,
+) -> None:
+    anchor = viewpoint.anchor
+    if source.plate:
+        owned.image("Plate", source.folder / source.plate)
+    surroundings = build_surroundings(owned, source, frames)
+    build_world(owned, anchor.to_euler().z)
+    _show_plate(_build_camera(owned, viewpoint).data, owned.get("Plate"))
+    projection = Projection(source, owned.get("Plate"), surroundings)
+    build_set(owned, source, projection, anchor, fast_outdoor)
+    build_lights(owned, source, anchor, afresh)
+
+
+def _record(owned: Owned, source: Environment, viewpoint: Viewpoint) -> None:
+    anchor = viewpoint.anchor
+    viewpoint.store(owned)
     owned.record["camera"] = json.dumps(source.calibration)
     owned.record["plate_id"] = source.plate_id
     owned.record["foot"] = anchor @ Vector(source.foot)
-    owned.record["turn"], owned.record["radius"] = anchor.to_euler().z, source.radius
+    owned.record["turn"] = anchor.to_euler().z
+    owned.record["radius"] = source.radius * anchor.median_scale
 
 
-def remove_rig(scene: bpy.types.Scene) -> None:
-    """Put the scene back as the artist had it."""
-    owned = Owned(scene)
-    remove_compositor(owned)
-    hidden = owned.record.get("hidden_in_viewport", {})
-    for index, light in owned.record["switched_off"].items():
-        if light:
-            light.hide_render, light.hide_viewport = False, bool(hidden.get(index))
-    owned.release()
+def _build_camera(owned: Owned, viewpoint: Viewpoint) -> bpy.types.Object:
+    camera = owned.object("Camera", bpy.data.cameras.new)
+    camera.matrix_basis = viewpoint.pose
+    match_lens(camera.data, viewpoint.camera, viewpoint.anchor.median_scale)
+    return camera
+
+
+def _show_plate(lens: bpy.types.Camera, plate: bpy.types.Image) -> None:
+    if all(background.image != plate for background in lens.background_images):
+        background = lens.background_images.new()
+        background.image = plate
+        background.alpha = 1
+    lens.show_background_images = True
 
 
 def aim_camera(
     scene: bpy.types.Scene, hfov: float, pitch: float, roll: float, height: float
 ) -> None:
-    """Move the camera alone, until the rest of the rig can follow."""
-    owned = Owned(scene)
-    if (obj := owned.get("Camera")) and (surfaces := owned.get("Set")):
-        camera = Camera.from_json(json.loads(owned.record["camera"]))
-        aimed = replace(camera, hfov_deg=hfov, pitch_deg=pitch, roll_deg=roll)
-        _stand_camera(obj, aimed, height, surfaces.matrix_basis)
+    """Move the camera alone, until the rest of the rig can follow. `height` is in scene units."""
+    with EditGuard(scene, roles=CAMERA_ROLES) as owned:
+        if owned.get("Camera") and (built := Viewpoint.of(scene)):
+            aimed = replace(built.camera, hfov_deg=hfov, pitch_deg=pitch, roll_deg=roll)
+            _build_camera(owned, Viewpoint(aimed, height / built.anchor.median_scale, built.anchor))
 
 
-def _switch_off_lights(owned: Owned) -> None:
-    """Lamps that are not in the photo, such as the default one, would brighten the plate."""
-    lit = (obj for obj in owned.scene.objects if obj.type == "LIGHT" and not obj.hide_render)
-    lights = {str(index): light for index, light in enumerate(lit)}
-    owned.record["switched_off"] = lights
-    owned.record["hidden_in_viewport"] = {i: light.hide_viewport for i, light in lights.items()}
-    for light in lights.values():
-        light.hide_render = light.hide_viewport = True
-
-
-def _stand_camera(obj: bpy.types.Object, camera: Camera, height: float, anchor: Matrix) -> None:
-    match_camera(obj, camera, (0, 0, height))
-    obj.matrix_basis = anchor @ obj.matrix_basis
-
-
-def _build_camera(owned: Owned, source: Environment, anchor: Matrix) -> bpy.types.Object:
-    camera = owned.object("Camera", bpy.data.cameras.new)
-    _stand_camera(camera, source.camera, source.camera_height, anchor)
-    camera.data.background_images.clear()
-    background = camera.data.background_images.new()
-    background.image, background.alpha = owned.get("Plate"), 1
-    camera.data.show_background_images = True
-    return camera
-
-
-def _set_up_render(owned: Owned, camera: Camera) -> None:
-    size = {"render.resolution_x": camera.width, "render.resolution_y": camera.height}
-    for path, value in (SETTINGS | size).items():
-        owned.borrow(path, value)
-    choose(partial(owned.borrow, "view_settings.view_transform"), PLAIN_VIEWS)
+def preview_surroundings(scene: bpy.types.Scene, folder: Path) -> None:
+    """Show a quick panorama, until the rest of the rig can follow."""
+    with EditGuard(scene) as owned:
+        show_preview(owned, folder)

@@ -1,0 +1,159 @@
+"""Standing objects on the photo's surfaces."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+import bmesh
+import bpy
+import numpy as np
+from mathutils import Matrix, Vector
+from mathutils.bvhtree import BVHTree
+
+from ..core.arrays import Array
+from ..core.errors import PanoError
+from .owned import RECORD, part_of, parts_of
+from .viewpoint import Pixel, Viewpoint, wall_turn
+
+UP = Vector((0, 0, 1))
+PLACED = "pano_extrapolate_placed"  # a custom property of the objects that we have stood
+WITH_GEOMETRY = ("MESH", "CURVES", "POINTCLOUD", "VOLUME")  # text and curves instance a mesh
+UNTURNED = 1e-4  # radians
+MOST_POINTS = 2_000_000  # past these, as in a scattered forest, boxes stand in for meshes
+
+
+class Surfaces:
+    """What the photo shows, as rays meet it. It does not matter whether the set is hidden."""
+
+    def __init__(self, scene: bpy.types.Scene) -> None:
+        self.scene = scene
+
+    @cached_property
+    def _set(self) -> BVHTree:
+        return _tree(part_of(self.scene, "Set"))
+
+    def on_set(self, origin: Vector, ray: Vector) -> Vector | None:
+        return self._set.ray_cast(origin, ray)[0]
+
+    def hit(self, origin: Vector, ray: Vector) -> Vector | None:
+        """The set has a gap round each thing that stands in front of another. Ground fills it."""
+        point = self.on_set(origin, ray)
+        if point is None:
+            point = on_ground(origin, ray)
+        if point is None:
+            point = _tree(part_of(self.scene, "Skirts")).ray_cast(origin, ray)[0]
+        return point
+
+
+def _tree(obj: bpy.types.Object | None) -> BVHTree:
+    shape = bmesh.new()
+    if obj:
+        shape.from_mesh(obj.data)
+        shape.transform(obj.matrix_world if obj.parent else obj.matrix_basis)
+    tree = BVHTree.FromBMesh(shape)
+    shape.free()
+    return tree
+
+
+def on_ground(origin: Vector, ray: Vector) -> Vector | None:
+    """Where a ray from above meets z = 0."""
+    return origin - ray * (origin.z / ray.z) if ray.z < 0 < origin.z else None
+
+
+def point_under(scene: bpy.types.Scene, pixel: Pixel) -> Vector:
+    """The point of the photo's surfaces that a pixel shows."""
+    viewpoint = Viewpoint.of(scene)
+    assert viewpoint
+    camera = viewpoint.camera
+    place = "{:g} {:g}".format(*pixel)
+    if not (0 <= pixel[0] <= camera.width and 0 <= pixel[1] <= camera.height):
+        raise PanoError(f"{place} is outside the photo, which is {camera.width}x{camera.height}")
+    if (point := Surfaces(scene).hit(viewpoint.position, viewpoint.ray(pixel))) is None:
+        raise PanoError(f"there is only sky at {place}")
+    return point
+
+
+def point_clouds(
+    graph: bpy.types.Depsgraph, objects: Iterable[bpy.types.Object]
+) -> Iterator[tuple[bpy.types.Object, Array]]:
+    """World positions of the vertices that the objects render, with those of their instances."""
+    wanted = {obj for obj in objects if not obj.hide_render}
+    count = 0
+    for instance in graph.object_instances:
+        shown = instance.object
+        owner = (instance.parent if instance.is_instance else shown).original
+        if owner not in wanted or shown.type not in WITH_GEOMETRY or not instance.show_self:
+            continue
+        if shown.type == "MESH" and (count < MOST_POINTS or not shown.data.vertices):
+            points = np.empty((len(shown.data.vertices), 3), np.float32)
+            shown.data.vertices.foreach_get("co", points.ravel())
+        else:
+            points = np.array(shown.bound_box, np.float32)
+        count += len(points)
+        if len(points):
+            matrix = np.array(instance.matrix_world, np.float32)
+            yield owner, points @ matrix[:3, :3].T + matrix[:3, 3]
+
+
+def world_points(objects: Iterable[bpy.types.Object]) -> Array:
+    """All of `point_clouds`, for objects of the current scene."""
+    clouds = point_clouds(bpy.context.evaluated_depsgraph_get(), objects)
+    return np.concatenate([np.empty((0, 3), np.float32), *(points for _, points in clouds)])
+
+
+def extent(objects: Iterable[bpy.types.Object]) -> tuple[Vector, float]:
+    """The middle of the bottom of the box round the objects, and its longest side."""
+    points = world_points(objects)
+    if not len(points):
+        raise PanoError("there is no mesh to place")
+    low, high = points.min(0), points.max(0)
+    return foot_of(low, high), float((high - low).max())
+
+
+def foot_of(low: Array, high: Array) -> Vector:
+    return Vector((*(low + high)[:2] / 2, low[2]))
+
+
+def shift(obj: bpy.types.Object, offset: Vector) -> None:
+    """Move an object in the world. Keyframes would take its location back, but not its delta."""
+    local = offset
+    if obj.parent:
+        local = (obj.parent.matrix_world @ obj.matrix_parent_inverse).to_3x3().inverted() @ offset
+    if obj.animation_data:
+        obj.delta_location += local
+    else:
+        obj.matrix_basis = Matrix.Translation(local) @ obj.matrix_basis
+
+
+def drop(
+    scene: bpy.types.Scene, objects: list[bpy.types.Object], origin: Vector, ray: Vector
+) -> None:
+    """Move objects together, so that they stand where a ray meets the photo's surfaces."""
+    parts = parts_of(scene).values()
+    if any(obj in parts and (obj.is_shadow_catcher or obj.type != "MESH") for obj in objects):
+        raise PanoError("select the objects to drop, not the rig's own")
+    if (point := Surfaces(scene).hit(origin, ray)) is None:
+        raise PanoError("there is only sky there")
+    family = {each for obj in objects for each in (obj, *obj.children_recursive)}
+    roots = [obj for obj in family if obj.parent not in family]
+    foot, _ = extent(family)
+    move = Matrix.Translation(point) @ lining_up(scene) @ Matrix.Translation(-foot)
+    lines_up = all(map(_is_fresh, roots))
+    for obj in roots:
+        if lines_up:
+            obj.matrix_basis = move @ obj.matrix_basis
+        else:
+            shift(obj, point - foot)
+        obj[PLACED] = True
+    bpy.context.view_layer.update()
+
+
+def _is_fresh(obj: bpy.types.Object) -> bool:
+    """Whether nobody has chosen its heading yet."""
+    is_turned = abs(obj.matrix_basis.to_euler().z) > UNTURNED
+    return not (PLACED in obj or is_turned or obj.parent or obj.animation_data)
+
+
+def lining_up(scene: bpy.types.Scene) -> Matrix:
+    """The turn that lines an object up with the photo's walls or street."""
+    is_matched = "matched_camera" in scene[RECORD]  # then the artist's axes are the walls'
+    return Matrix.Identity(4) if is_matched else wall_turn(scene)
