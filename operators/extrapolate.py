@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import bpy
-from bpy.props import StringProperty
+from bpy.props import EnumProperty, StringProperty
 from bpy.types import Context, Event
 
 from ..core.errors import PanoError
@@ -165,12 +165,19 @@ class BakeBlend(WorkerOperator, bpy.types.Operator):
 
 
 class ExportFiles(WorkerOperator, bpy.types.Operator):
-    """Save the camera, the HDR panorama, the depth and the mesh in a new folder"""
+    """Save the camera, the HDR panorama, the depth, the mesh and the scene in a new folder"""
 
     bl_idname = "pano_extrapolate.export_files"
     bl_label = "Export Panorama, Mesh and Camera"
 
     directory: StringProperty(name="Folder", subtype="DIR_PATH")
+    formats: EnumProperty(
+        name="Scene",
+        description="Also write the rig and your objects, for other programs",
+        items=[("usd", "USD", "scene.usdz"), ("glb", "glTF", "scene.glb")],
+        options={"ENUM_FLAG"},
+        default={"usd", "glb"},
+    )
 
     def invoke(self, context: Context, _event: Event) -> set[str]:
         context.window_manager.fileselect_add(self)
@@ -184,5 +191,9 @@ class ExportFiles(WorkerOperator, bpy.types.Operator):
         self.folder = unused_path(Path(bpy.path.abspath(self.directory), name))
         return Job(context.scene, "export", export_to=self.folder)
 
-    def finish(self, _context: Context, _job: "Job") -> None:
+    def finish(self, context: Context, _job: "Job") -> None:
+        from ..outputs.export import export_scene
+
+        if has_rig(context.scene):
+            export_scene(context.scene, context.view_layer, self.folder, sorted(self.formats))
         self.report({"INFO"}, f"Exported to {self.folder}")

@@ -7,6 +7,7 @@ from bpy.types import Context, UILayout
 
 from ..interface.live import follower
 from ..scene.animation import blend_by_frame
+from ..scene.compositor import can_finish
 from ..scene.owned import calibration_of, has_rig, held_roles, is_baked, kept_names, part_of
 from ..worker.client import worker
 
@@ -198,7 +199,11 @@ class CompositePanel(Folded, bpy.types.Panel):
             column.prop(settings, name)
         column = self.layout.column(align=True)
         column.label(text="Match the Photo")
-        for name in ("grain", "softness", "black_level", "roll_off"):
-            column.prop(settings, name)
+        if has_rig(context.scene) and not can_finish(context.scene):
+            text = "For grain and softness, remove the rig and press the button again"
+            _paragraph(column, context, text, "INFO")
+        else:
+            for name in ("grain", "softness", "black_level", "roll_off"):
+                column.prop(settings, name)
         for name in ("fast_outdoor", "layers_folder"):
             self.layout.prop(settings, name)

@@ -266,7 +266,7 @@ def test_set_scale_takes_two_clicks_and_then_a_distance(scene, settings, window,
 
     scene.unit_settings.scale_length = 0.01
     settings.camera_height = 300
-    for wrong, message in (({"length": 0}, "metres"), ({"ends": (0, 0, 999, 0)}, "outside")):
+    for wrong, message in (({"length": 0}, "known length"), ({"ends": (0, 0, 999, 0)}, "outside")):
         with pytest.raises(RuntimeError, match=message):
             buttons.set_scale(**{"ends": ends, "length": 210} | wrong)
     assert settings.options().camera_height == pytest.approx(3)
@@ -368,6 +368,6 @@ def test_an_update_waits_for_its_own_scene(scene, settings, requests):
     copy.pano_extrapolate.is_behind = False
     assert follower.tick() is None
     bpy.context.window.scene = scene
-    scene.camera.update_tag()
+    scene.frame_set(1)  # as the interface does when it shows another scene
     bpy.context.view_layer.update()
     assert follower.scene_id == scene.session_uid

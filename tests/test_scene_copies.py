@@ -8,6 +8,7 @@ import pytest
 from helpers import buttons, render
 from rigging import add_box, build, environment, reopen, states
 
+from pano_extrapolate.interface import live
 from pano_extrapolate.scene.edits import find_edits
 from pano_extrapolate.scene.owned import Owned, has_rig, part_of, parts_of
 
@@ -16,7 +17,6 @@ KINDS = ["FULL_COPY", "LINK_COPY", "EMPTY"]
 
 def copy_scene(kind):
     bpy.ops.scene.new(type=kind)
-    bpy.context.view_layer.update()  # as the interface does before it draws
     return bpy.context.scene
 
 
@@ -52,10 +52,9 @@ def test_a_copy_uses_nothing_of_the_first_rig(scene, shot, kind, tmp_path):
     build(scene, environment(shot))
     bpy.data.collections["Collection"].children.link(part_of(scene, "Extrapolate"))
     scene.collection.children.unlink(part_of(scene, "Extrapolate"))
-    handlers = bpy.app.handlers.depsgraph_update_post[:]
-    bpy.app.handlers.depsgraph_update_post.clear()
+    live.unregister()
     copy = copy_scene(kind)
-    bpy.app.handlers.depsgraph_update_post.extend(handlers)
+    live.register()
     build(scene, environment(shot, height=2))
     first = set(parts_of(scene).values())
     users = set().union(*bpy.data.user_map(subset=first).values())

@@ -131,7 +131,7 @@ def _start_over(*_: object) -> None:
 @bpy.app.handlers.persistent
 def _watch(scene: bpy.types.Scene, graph: bpy.types.Depsgraph) -> None:
     """Follow what has no setting of ours to announce it."""
-    if not has_rig(scene) or bpy.app.is_job_running("RENDER"):
+    if not has_rig(scene) or graph.mode == "RENDER" or bpy.app.is_job_running("RENDER"):
         return
     if lamp_was_updated(scene, graph) and lamp_is_ahead(scene):
         follower.nudge(scene)
@@ -144,6 +144,7 @@ HANDLERS = (
     (bpy.app.handlers.redo_post, _start_over),
     (bpy.app.handlers.load_post, _start_over),
     (bpy.app.handlers.depsgraph_update_post, _watch),
+    (bpy.app.handlers.frame_change_post, _watch),  # it alone runs when another scene is shown
 )
 
 

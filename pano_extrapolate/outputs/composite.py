@@ -14,9 +14,11 @@ from ..core.io.files import atomic
 from ..core.pipeline import Shot
 from ..core.plate.composite import lay_over, save_composite
 from ..core.plate.measure import measure_finish
-from ..scene.objects import add_model, add_probes
+from ..scene.models import add_model
+from ..scene.probes import add_probes
 from ..scene.quick_render import render_layers
 from ..scene.rig import build_rig
+from .export import export_scene
 
 SIDES = range(4, 65537)  # that Blender can render
 
@@ -37,10 +39,11 @@ def write_composite(shot: Shot, folder: Path, *_: object) -> None:
             scene, bpy.context.view_layer, Environment.load(Path(scratch)), Matrix.Identity(4)
         )
         if subject == "probes":
-            add_probes(scene)
+            add_probes(scene, shot.options.at)
         elif subject != "none":
-            add_model(scene, Path(subject))
+            add_model(scene, Path(subject), shot.options.at, shot.options.size)
         _set_output(scene, shot.options.samples, deep=shot.plate.pixels.itemsize > 1)
+        export_scene(scene, bpy.context.view_layer, folder.resolve(), shot.options.export)
         _save_and_render(scene, shot, folder.resolve())
 
 

@@ -72,7 +72,7 @@ def build_rig(
         owned.borrow("world", owned.get("World"))
         take_over_camera(owned, owned.get("Camera"))
     owned.borrow(f"{layer.path_from_id()}.cycles.use_pass_shadow_catcher", True)
-    ensure_compositor(owned, layer.name, owned.get("Plate"))
+    ensure_compositor(owned, layer.name, owned.get("Plate"), source)
     _record(owned, source, viewpoint)
     if carrier:
         carrier.set_down()

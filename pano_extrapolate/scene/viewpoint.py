@@ -12,7 +12,7 @@ from ..core.geometry.camera import Camera
 from .camera import orientation
 from .owned import RECORD, Owned, calibration_of, has_rig
 
-Pixel = tuple[float, float]  # in the upright plate, from its top left corner
+Pixel = tuple[float, ...]  # x and y in the upright plate, from its top left corner
 
 
 def wall_turn(scene: bpy.types.Scene) -> Matrix:
