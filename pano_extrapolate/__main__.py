@@ -2,10 +2,12 @@
 
 from .blender import avoid_hanging_at_exit
 from .cli.main import main
+from .interrupts import exit_soon_after_interrupt
 
 
 def run() -> None:
-    status = main()
+    with exit_soon_after_interrupt():
+        status = main()
     avoid_hanging_at_exit(status)
     raise SystemExit(status)
 

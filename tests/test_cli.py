@@ -120,6 +120,9 @@ def test_a_users_model_is_stood_on_the_ground(tmp_path, street, suffix):
         (["reconstruct", "--max-faces", "1"], "max faces must be"),
         (["reconstruct", "--camera-height", "0"], "camera height must be"),
         (["composite", "--object", "nowhere.obj"], "is no file"),
+        (["composite", "--size", "2"], "--object"),
+        (["composite", "--size", "big"], "size must be a number"),
+        (["extrapolate", "--sunlit", "nowhere.png"], "nowhere.png"),
         (["composite", "--samples", "0"], "samples must be"),
     ],
 )

@@ -89,12 +89,14 @@ def test_a_wheel_composites_from_another_folder(tmp_path, street):
     subprocess.run([*pip, "-w", tmp_path, source], check=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "site")
-    modules = [
+    sources = [
         path
         for name in ("pano_extrapolate", "core", "operators", "panels")
-        for path in (source / name).rglob("*.py")
+        for path in (source / name).rglob("*")
+        if path.is_file() and path.suffix != ".pyc"
     ]
-    assert len(list((tmp_path / "site").rglob("*.py"))) == len(modules)
+    packed = [path for path in (tmp_path / "site/pano_extrapolate").rglob("*") if path.is_file()]
+    assert sorted(path.name for path in packed) == sorted(path.name for path in sources)
     shutil.rmtree(source)
     command = [sys.executable, "-m", "pano_extrapolate", "composite", street, "-o", tmp_path]
     subprocess.run([*command, "--samples", "1"], cwd=tmp_path / "site", check=True)
@@ -141,6 +143,7 @@ def test_the_training_example_makes_a_model_that_the_extension_loads(installed):
     assert "own model: {'FINISHED'}" in said
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("platform", build_extension.PLATFORM_TAGS)
 def test_each_systems_manifest_is_one_that_blender_accepts(tmp_path, platform):
     text = build_extension.manifest(platform, "3.11", [Path("a-1-py3-none-any.whl")])

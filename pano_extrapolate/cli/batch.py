@@ -34,6 +34,8 @@ def _check_files(options: Options) -> None:
             raise UsageError(f"the object is probes, none or a file, and {model} is no file")
         if model.suffix.lower() not in MODEL_SUFFIXES:
             raise UsageError(f"the object must be a file of type {', '.join(MODEL_SUFFIXES)}")
+    elif options.size:
+        raise UsageError("size is that of a model: name its file with --object")
 
 
 class Batch:

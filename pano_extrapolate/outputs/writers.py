@@ -38,7 +38,7 @@ def _composite(shot: Shot, folder: Path) -> None:
     require_bpy()
     from .composite import write_composite
 
-    write_composite(shot, folder, shot.options.object, shot.options.samples)
+    write_composite(shot, folder)
 
 
 WRITERS: dict[Stage, Callable[[Shot, Path], None]] = {
