@@ -11,6 +11,7 @@ import bpy
 
 from ..core.environment.description import Environment
 from ..core.geometry.camera import Camera
+from .layers_file import mark_as_occluder
 from .nodes import Nodes, Socket, cleared
 from .surroundings import look_up
 
@@ -111,6 +112,7 @@ class Projection:
         emission = nodes("ShaderNodeEmission", {0: radiance})
         is_lit = nodes.add("ShaderNodeLightPath").outputs["Is Camera Ray"]
         surface = _emit_unless(nodes, is_lit, emission, WALL_ALBEDO)
+        mark_as_occluder(nodes)
         _finish(material, nodes, surface, emission, "NONE")
 
     def build_ground(self, material: bpy.types.Material, panorama: bpy.types.Image) -> None:
@@ -130,4 +132,5 @@ class Projection:
         nodes, radiance, _ = self._begin(material, panorama)
         colour = nodes.vector("DIVIDE", radiance, [strength] * 3)
         emission = nodes("ShaderNodeEmission", {0: colour, 1: strength})
+        mark_as_occluder(nodes)
         _finish(material, nodes, emission, emission, "FRONT_BACK")

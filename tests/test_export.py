@@ -1,0 +1,211 @@
+"""Handing the rig to other renderers, as USD and glTF."""
+
+import json
+import math
+import struct
+from pathlib import Path
+
+import bpy
+import known_room
+import numpy as np
+import pytest
+from bpy_extras.object_utils import world_to_camera_view
+from hypothesis import given
+from hypothesis import strategies as st
+from known_room import CAMERA, HEIGHT, build, describe, empty_scene
+from mathutils import Matrix, Vector
+from pano_extrapolate.core.errors import PanoError
+from pano_extrapolate.core.geometry import sphere
+from pano_extrapolate.core.geometry.mesh import panorama_uvs
+from pano_extrapolate.core.imaging.colour import to_bytes
+
+from pano_extrapolate.outputs.export import export_scene
+from pano_extrapolate.scene.camera import set_resolution
+from pano_extrapolate.scene.key_light import towards
+from pano_extrapolate.scene.nodes import cleared
+from pano_extrapolate.scene.objects import add_probes
+from pano_extrapolate.scene.owned import part_of
+from pano_extrapolate.scene.render import render_passes, use_draft_quality
+
+ANCHOR = Matrix.Translation((2, -1, 0)) @ Matrix.Rotation(0.9, 4, "Z")
+BALL = ANCHOR @ Vector((0.2, 2.2, 0.3))
+BALL_RADIUS = 0.3
+
+
+def export(folder, *formats):
+    export_scene(bpy.context.scene, bpy.context.view_layer, folder, formats)
+
+
+def of_type(kind):
+    (obj,) = (obj for obj in bpy.context.scene.objects if obj.type == kind)
+    return obj
+
+
+def load(path):
+    """Into an empty scene. It needs a world, as Blender's USD importer does not make one."""
+    scene = empty_scene()
+    scene.world = bpy.data.worlds.new("World")
+    if path.suffix == ".usdz":
+        bpy.ops.wm.usd_import(filepath=str(path))
+    else:
+        bpy.ops.import_scene.gltf(filepath=str(path), export_import_convert_lighting_mode="COMPAT")
+    if (beside := path.with_name("scene_panorama.exr")).exists() and path.suffix == ".glb":
+        nodes = cleared(scene.world)
+        picture = nodes("ShaderNodeTexEnvironment", image=bpy.data.images.load(str(beside)))
+        nodes.add("ShaderNodeOutputWorld", {0: nodes("ShaderNodeBackground", {0: picture})})
+    scene.view_layers[0].update()
+    return scene
+
+
+def gltf_record(path):
+    content = path.read_bytes()
+    (length,) = struct.unpack_from("<I", content, 12)
+    return json.loads(content[20 : 20 + length])
+
+
+def add_ball():
+    bpy.ops.mesh.primitive_uv_sphere_add(radius=BALL_RADIUS, location=BALL)
+    mesh = bpy.context.object.data
+    mesh.materials.append(bpy.data.materials.new("Grey"))
+    nodes = cleared(mesh.materials[0])
+    grey = nodes("ShaderNodeBsdfPrincipled", {"Base Color": (0.18, 0.18, 0.18, 1), "IOR": 1})
+    nodes.add("ShaderNodeOutputMaterial", {0: grey})
+
+
+def photograph():
+    """The picture, and which of its pixels are well inside the ball."""
+    scene = bpy.context.scene
+    scene.camera = of_type("CAMERA")
+    set_resolution(scene, CAMERA.width, CAMERA.height)
+    use_draft_quality(scene, samples=48)
+    scene.render.use_compositing = False
+    u, v, depth = world_to_camera_view(scene, scene.camera, BALL)
+    y, x = np.mgrid[: CAMERA.height, : CAMERA.width] + 0.5
+    reach = 0.8 * BALL_RADIUS / depth * CAMERA.focal
+    on_ball = np.hypot(x - u * CAMERA.width, y - (1 - v) * CAMERA.height) < reach
+    return to_bytes(render_passes(scene)["Combined"][..., :3]).astype(int), on_ball
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("file", "roofed"), [("scene.usdz", True), ("scene.usdz", False), ("scene.glb", False)]
+)
+def test_the_file_lights_a_grey_ball_as_the_edited_rig_does(
+    tmp_path, record_property, file, roofed
+):
+    empty_scene()
+    lamp = part_of(build(describe(tmp_path, roofed=roofed), ANCHOR), "Key Light")
+    lamp.rotation_euler.z += 1
+    lamp.data.color = (1, 0.7, 0.5)
+    add_ball()
+    export(tmp_path, "usd" if file.endswith("usdz") else "glb")
+    in_rig, on_ball = photograph()
+    load(tmp_path / file)
+    imported, on_imported_ball = photograph()
+    error = np.abs(imported - in_rig)[on_ball].mean()
+    record_property("error", error)
+    assert on_ball.sum() > 150 and (on_ball != on_imported_ball).sum() <= 2
+    assert error <= 5
+    beside_ball = np.s_[:, :20]
+    assert np.abs(imported - to_bytes(CAMERA.view(known_room.DOME)))[beside_ball].mean() <= 2
+
+
+@pytest.mark.parametrize("kind", ["usd", "glb"])
+@pytest.mark.parametrize("metres_per_unit", [1, 0.01])
+def test_the_file_is_in_metres_and_holds_what_renders(tmp_path, kind, metres_per_unit):
+    scene = empty_scene()
+    scene.unit_settings.scale_length = metres_per_unit
+    build(describe(tmp_path), Matrix.Scale(1 / metres_per_unit, 4))
+    for name in ("Shown", "Hidden"):
+        bpy.ops.mesh.primitive_cube_add(size=0.1)
+        bpy.context.object.name = bpy.context.object.data.name = name
+        bpy.context.object.hide_render = name == "Hidden"
+    export(tmp_path, kind)
+    scene = load(next(tmp_path.glob(f"scene.{kind}*")))
+    names = " ".join(obj.name for obj in scene.objects)
+    assert "Shown" in names and "Hidden" not in names and "Set" in names
+    assert np.allclose(of_type("CAMERA").matrix_world.translation, (0, 0, HEIGHT), atol=1e-4)
+    assert np.allclose(towards(of_type("LIGHT")), known_room.SUN.direction, atol=1e-4)
+    assert of_type("LIGHT").data.energy == pytest.approx(4)
+
+
+def state():
+    kinds = "objects meshes images materials worlds lights collections"
+    scene = bpy.context.scene
+    return (
+        {kind: sorted(getattr(bpy.data, kind).keys()) for kind in kinds.split()},
+        [(obj.name, obj.select_get(), obj.mode, obj.matrix_world.copy()) for obj in scene.objects],
+        (scene.world, scene.camera, bpy.context.view_layer.objects.active),
+        [(image.filepath, image.colorspace_settings.name) for image in bpy.data.images],
+    )
+
+
+def test_an_export_leaves_the_scene_as_it_was_even_if_it_fails(tmp_path):
+    empty_scene()
+    build(describe(tmp_path))
+    add_ball()
+    bpy.ops.object.mode_set(mode="EDIT")
+    before = state()
+    export(tmp_path, "usd", "glb")
+    assert state() == before
+    with pytest.raises(PanoError, match="could not be written"):
+        export(tmp_path / "scene.glb" / "inside_a_file", "usd")
+    assert state() == before
+
+
+def test_the_artists_edits_to_the_set_are_exported(tmp_path):
+    empty_scene()
+    surfaces = part_of(build(describe(tmp_path)), "Set")
+    surfaces.data.materials.append(bpy.data.materials.new("Rug"))
+    floor = next(face for face in surfaces.data.polygons if face.center.z == 0)
+    floor.material_index = len(surfaces.data.materials) - 1
+    surfaces.data.vertices[floor.vertices[0]].co.z = -7
+    export(tmp_path, "glb")
+    record = gltf_record(tmp_path / "scene.glb")
+    assert {each["name"] for each in record["materials"]} == {"Set Panorama", "Set Plate", "Rug"}
+    assert min(each["min"][1] for each in record["accessors"] if "min" in each) == -7
+
+
+def test_blenders_own_exporters_keep_the_lamp_and_the_panorama(tmp_path):
+    empty_scene()
+    add_probes(build(describe(tmp_path), ANCHOR))
+    bpy.ops.export_scene.gltf(
+        filepath=str(tmp_path / "own.glb"),
+        export_lights=True,
+        export_import_convert_lighting_mode="COMPAT",
+    )
+    record = gltf_record(tmp_path / "own.glb")
+    (light,) = record["extensions"]["KHR_lights_punctual"]["lights"]
+    assert np.allclose(np.multiply(light["color"], light["intensity"]), known_room.SUN.irradiance)
+    assert any("emissiveTexture" in material for material in record["materials"])
+
+    bpy.ops.wm.usd_export(filepath=str(tmp_path / "own.usdz"))
+    scene = load(tmp_path / "own.usdz")
+    for obj in scene.objects:
+        obj.hide_render = obj.type != "CAMERA"
+    assert np.abs(photograph()[0] - to_bytes(CAMERA.view(known_room.DOME))).mean() <= 1
+
+
+@pytest.mark.slow
+def test_a_rig_from_an_older_release_is_exported_with_its_light(tmp_path):
+    bpy.ops.wm.open_mainfile(filepath=str(Path(__file__).parent / "data/rig_0.1.0.blend"))
+    energy = part_of(bpy.context.scene, "Key Light").data.energy
+    before = state()
+    export(tmp_path, "usd", "glb")
+    assert state() == before
+    (light,) = gltf_record(tmp_path / "scene.glb")["extensions"]["KHR_lights_punctual"]["lights"]
+    assert light["intensity"] == pytest.approx(energy)
+    nodes = load(tmp_path / "scene.usdz").world.node_tree.nodes
+    assert any(node.type == "TEX_ENVIRONMENT" and node.image.size[0] for node in nodes)
+
+
+@given(st.floats(-math.pi, math.pi), st.floats(-1.4, 1.4))
+def test_a_face_is_never_stretched_across_the_panorama(longitude, latitude):
+    step = 0.05
+    rays = sphere.to_direction(
+        longitude + np.array([-step, step, 0]), latitude + np.array([0, 0, step])
+    )
+    (uvs,) = panorama_uvs(rays, np.array([[0, 1, 2]]))
+    assert np.ptp(uvs[:, 0]) == pytest.approx(step / math.pi, abs=1e-5)
+    back = sphere.to_direction((uvs[:, 0] - 0.5) * math.tau, (uvs[:, 1] - 0.5) * math.pi)
+    assert np.allclose(back, rays, atol=1e-5)
