@@ -22,7 +22,11 @@ from pano_extrapolate.scene.nodes import cleared
 from pano_extrapolate.scene.render import render_passes, use_draft_quality
 from pano_extrapolate.scene.rig import build_rig
 
-CAMERA, EYE, RADIUS = Camera(240, 150, 62, pitch_deg=-20), (0, 0, 1.4), 0.3
+pytestmark = pytest.mark.slow
+
+CAMERA = Camera(240, 150, 62, pitch_deg=-20)
+EYE = (0, 0, 1.4)
+RADIUS = 0.3
 # centre, size, colour, emission
 BOXES = [
     ((0, 1.5, -0.05), (6, 7, 0.1), (0.45, 0.35, 0.25), 0),
@@ -44,7 +48,8 @@ BALLS = {
 
 
 def add(name, build, matrix, finish):
-    shape, mesh = bmesh.new(), bpy.data.meshes.new(name)
+    shape = bmesh.new()
+    mesh = bpy.data.meshes.new(name)
     build(shape)
     shape.to_mesh(mesh)
     mesh.materials.append(bpy.data.materials.new(name))
@@ -99,7 +104,8 @@ def photograph_room():
 def room(tmp_path_factory):
     (plate, depth), (truth, true_depth), (radiance, distance) = photograph_room()
     held = Options(hfov=CAMERA.hfov_deg, pitch=CAMERA.pitch_deg, roll=0)
-    shot, folder = Shot(Plate(to_bytes(plate)), held, runtime), tmp_path_factory.mktemp("room")
+    shot = Shot(Plate(to_bytes(plate)), held, runtime)
+    folder = tmp_path_factory.mktemp("room")
     on_floor = [
         (rays[..., 2] * lengths + EYE[2] < 0.02).astype(np.float32)
         for rays, lengths in ((CAMERA.rays(), depth), (sphere.directions(256), distance))
@@ -115,10 +121,9 @@ def room(tmp_path_factory):
         name: np.linalg.norm(points - (*place, RADIUS), axis=-1) < 1.01 * RADIUS
         for name, (place, _) in BALLS.items()
     }
-    made, truth, plate = (
-        render(folder / "a.png"),
-        *(to_bytes(x).astype(int) for x in (truth, plate)),
-    )
+    made = render(folder / "a.png")
+    truth = to_bytes(truth).astype(int)
+    plate = to_bytes(plate).astype(int)
     near_balls = cv2.dilate(np.any([*masks.values()], 0).astype(np.uint8), np.ones((3, 3))) > 0
     masks["shadow"] = (np.abs(truth - plate).mean(2) > 8) & ~near_balls
     masks["post"] = cv2.erode((np.abs(points[..., 1] - 1.9) < 0.05).astype(np.uint8), None) > 0

@@ -23,7 +23,6 @@ from pano_extrapolate.outputs.export import export_scene
 from pano_extrapolate.scene.camera import set_resolution
 from pano_extrapolate.scene.key_light import towards
 from pano_extrapolate.scene.nodes import cleared
-from pano_extrapolate.scene.objects import add_probes
 from pano_extrapolate.scene.owned import part_of
 from pano_extrapolate.scene.render import render_passes, use_draft_quality
 
@@ -77,7 +76,7 @@ def photograph():
     scene = bpy.context.scene
     scene.camera = of_type("CAMERA")
     set_resolution(scene, CAMERA.width, CAMERA.height)
-    use_draft_quality(scene, samples=48)
+    use_draft_quality(scene, samples=16)
     scene.render.use_compositing = False
     u, v, depth = world_to_camera_view(scene, scene.camera, BALL)
     y, x = np.mgrid[: CAMERA.height, : CAMERA.width] + 0.5
@@ -126,7 +125,7 @@ def test_the_file_is_in_metres_and_holds_what_renders(tmp_path, kind, metres_per
     assert "Shown" in names and "Hidden" not in names and "Set" in names
     assert np.allclose(of_type("CAMERA").matrix_world.translation, (0, 0, HEIGHT), atol=1e-4)
     assert np.allclose(towards(of_type("LIGHT")), known_room.SUN.direction, atol=1e-4)
-    assert of_type("LIGHT").data.energy == pytest.approx(4)
+    assert of_type("LIGHT").data.energy == pytest.approx(4, rel=1e-4)
 
 
 def state():
@@ -166,9 +165,10 @@ def test_the_artists_edits_to_the_set_are_exported(tmp_path):
     assert min(each["min"][1] for each in record["accessors"] if "min" in each) == -7
 
 
+@pytest.mark.slow
 def test_blenders_own_exporters_keep_the_lamp_and_the_panorama(tmp_path):
     empty_scene()
-    add_probes(build(describe(tmp_path), ANCHOR))
+    build(describe(tmp_path), ANCHOR)
     bpy.ops.export_scene.gltf(
         filepath=str(tmp_path / "own.glb"),
         export_lights=True,

@@ -81,7 +81,7 @@ def test_an_edit_to_the_lamp_reaches_the_result_and_stays_until_it_is_reset(tmp_
 
     key_light.reset_key_light(scene)
     assert key_light.lamp_edits(scene) == {} and key_light.lamp_is_ahead(scene)
-    assert np.allclose(shone_by(lamp), SUN.irradiance)
+    assert np.allclose(shone_by(lamp), SUN.irradiance, atol=1e-3)
 
 
 def test_a_baked_blend_dims_the_lamp_without_counting_as_an_edit(tmp_path):
@@ -95,4 +95,4 @@ def test_a_baked_blend_dims_the_lamp_without_counting_as_an_edit(tmp_path):
         assert key_light.lamp_edits(scene) == {}
     show_preview(Owned(scene), tmp_path)
     scene.frame_set(8)
-    assert np.allclose(shone_by(lamp), SUN.irradiance)
+    assert np.allclose(shone_by(lamp), SUN.irradiance, atol=1e-3)

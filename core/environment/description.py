@@ -73,10 +73,6 @@ class Environment:
     def camera_height(self) -> float:
         return self.frames[0].position[2]
 
-    @property
-    def key(self) -> Light:
-        return self.lights[0]
-
     def save(self) -> None:
         """Write all but the pictures."""
         np.savez(

@@ -20,6 +20,7 @@ from ..scene.key_light import gain_nodes
 from ..scene.owned import Owned
 from ..scene.set_mesh import SET_ROLES
 from ..scene.surroundings import TO_BLENDER_PANORAMA
+from ..scene.units import units_per_metre
 from ..scene.world import show_panorama
 from .portable_set import portable_set
 
@@ -86,7 +87,7 @@ def _gather(
         objects.add(scene.camera)
     _replace_old_parts(owned, objects, undo)
     collection = _new_collection(objects, undo)
-    metres_per_unit = scene.unit_settings.scale_length
+    metres_per_unit = 1 / units_per_metre(scene)
     if not math.isclose(metres_per_unit, 1):  # both exporters take a unit for a metre
         scaled = bpy.data.objects.new("Metres", None)
         undo.callback(bpy.data.objects.remove, scaled)

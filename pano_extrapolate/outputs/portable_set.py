@@ -102,9 +102,9 @@ def _in_the_suns_way(
     )
 
 
-def _glowing(name: str, picture: bpy.types.Image) -> bpy.types.Material:
+def _glowing(name: str, picture: bpy.types.Image, extension: str) -> bpy.types.Material:
     material = bpy.data.materials.new(name)
-    add_portable_surface(cleared(material), picture)
+    add_portable_surface(cleared(material), picture, extension)
     return material
 
 
@@ -135,7 +135,7 @@ def portable_set(
     kept = ~_in_the_suns_way(owned, triangles, frame, panorama, subjects)
     mesh = bpy.data.meshes.new("Set")
     fill_mesh(mesh, triangles.vertices, triangles.faces[kept], slots[kept], uvs[kept])
-    glowing = [_glowing("Set Panorama", texture), _glowing("Set Plate", plate)]
+    glowing = [_glowing("Set Panorama", texture, "REPEAT"), _glowing("Set Plate", plate, "EXTEND")]
     for material in (*glowing, *compress(materials, is_own)):
         mesh.materials.append(material)
     obj = bpy.data.objects.new("Set", mesh)

@@ -197,9 +197,3 @@ def lamp_is_ahead(scene: bpy.types.Scene) -> bool:
 def lamp_was_updated(scene: bpy.types.Scene, graph: bpy.types.Depsgraph) -> bool:
     lamp = part_of(scene, KEY_LIGHT)
     return lamp is not None and any(update.id.original == lamp for update in graph.updates)
-
-
-def build_key_light(
-    owned: Owned, key: Sun, anchor: Matrix, _surroundings: bpy.types.NodeTree, afresh: bool
-) -> None:
-    build_sun(owned, key, anchor, afresh)

@@ -70,8 +70,6 @@ def build_set(
     uvs = panorama_uvs(mesh.vertices - np.float32(source.frames[0].position), mesh.faces)
     for role, chosen in zip(SET_ROLES, (~mesh.is_skirt, mesh.is_skirt), strict=True):
         obj = owned.object(role, bpy.data.meshes.new)
-        if obj.mode != "OBJECT":
-            bpy.ops.object.mode_set(mode="OBJECT")
         obj.data.materials.clear()
         for material in materials:
             obj.data.materials.append(material)

@@ -21,18 +21,11 @@ BLACK = (0, 0, 0, 1)
 CLIPPED = 0.98  # a plate's pixel above this says nothing of the true brightness
 
 
-def build_world(world: bpy.types.World, surroundings: bpy.types.NodeTree, turn: float) -> None:
-    nodes = cleared(world)
-    direction = nodes(
-        "ShaderNodeMapping", {0: nodes("ShaderNodeTexCoord"), "Rotation": (0, 0, -turn)}
-    )
-    radiance = look_up(nodes, direction, surroundings)["Radiance"]
-    nodes.add("ShaderNodeOutputWorld", {0: nodes("ShaderNodeBackground", {0: radiance})})
-
-
-def add_portable_surface(nodes: Nodes, picture: bpy.types.Image) -> bpy.types.Node:
+def add_portable_surface(
+    nodes: Nodes, picture: bpy.types.Image, extension: str = "REPEAT"
+) -> bpy.types.Node:
     """An output that glows with a picture through the UV map, which USD and glTF can both say."""
-    glow = nodes("ShaderNodeTexImage", image=picture)
+    glow = nodes("ShaderNodeTexImage", image=picture, extension=extension)
     inputs: dict[str | int, Any] = {"Emission Color": glow, "Emission Strength": 1}
     # With an index of refraction of 1 it reflects nothing, in any renderer.
     inputs |= {"Base Color": BLACK, "Specular IOR Level": 0, "IOR": 1, "Roughness": 1}
