@@ -76,7 +76,8 @@ class Formula:
 
     def over(self, plate: Value, shadows: Value, objects: Objects) -> Value:
         """A shadow takes away only the light above the plate's black."""
-        shaded = plate + (shadows - 1) * self.ops.maximum(plate - self.black, 0)
+        floor = self.ops.minimum(self.ops.maximum(plate, 0), self.black)
+        shaded = plate + (shadows - 1) * (plate - floor)
         return shaded * (1 - objects.alpha) + objects.colour
 
     def _toned(self, objects: Objects) -> Objects:

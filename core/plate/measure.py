@@ -1,6 +1,7 @@
 """Measuring a plate's `Finish`: its grain, its softness, its black and its white."""
 
 import math
+from functools import cache
 
 import cv2
 import numpy as np
@@ -14,10 +15,9 @@ TILE = 192  # grain and edges are read at full size, in a grid of tiles
 MOST_TILES_ACROSS = 7
 
 BLOCK = 12  # pixels across a patch that may be flat
-FLATTEST_PERCENT = 15
+FLATTEST_PERCENT = 5
 CLIPPED = (0.06, 0.97)  # the root of linear light; beyond these, clipping has flattened the noise
-COARSE_CORRELATION = math.exp(-1 / (4 * COARSE_GRAIN_SIGMA**2))  # between neighbouring pixels
-MOST_GRAIN = 0.08
+MOST_GRAIN = 0.06
 
 PROBE_SIGMAS = (1.0, 2.5)
 EDGE_CONTRAST = 0.15  # the least that counts, in the root of linear light
@@ -57,6 +57,27 @@ def _without_shading(blocks: Array) -> Array:
     return (flat - flat @ basis @ basis.T).reshape(blocks.shape)
 
 
+def _noise_in_flattest(blocks: Array) -> Array:
+    """Its variance, and its covariance between neighbouring pixels."""
+    # One half of a block chooses it and the other is measured, or luck would bias the result low.
+    upper, lower = np.split(_without_shading(blocks), 2, axis=1)
+    roughness = upper.std((1, 2))
+    flattest = lower[roughness <= np.percentile(roughness, FLATTEST_PERCENT)]
+    products = np.square(flattest), flattest[..., 1:] * flattest[..., :-1]
+    return np.array([np.median(each.mean((1, 2))) for each in products])
+
+
+@cache
+def _response() -> Array:
+    """What `_noise_in_flattest` finds in fine and in coarse grain of variance 1, as columns.
+
+    That is less than 1, as the fitted shading takes some of the noise with it.
+    """
+    fine = np.random.default_rng(0).standard_normal((768, 768), np.float32)
+    coarse = cv2.GaussianBlur(fine, (0, 0), COARSE_GRAIN_SIGMA)
+    return np.column_stack([_noise_in_flattest(_blocks(x / x.std())) for x in (fine, coarse)])
+
+
 def _grain(tiles: list[Array]) -> tuple[float, float]:
     """Fine and coarse, from the flattest blocks: what varies there is noise."""
     blocks = np.concatenate([_blocks(tile) for tile in tiles])
@@ -64,15 +85,9 @@ def _grain(tiles: list[Array]) -> tuple[float, float]:
     blocks = blocks[(levels > CLIPPED[0]) & (levels < CLIPPED[1])]
     if not len(blocks):
         return 0.0, 0.0
-    noise = _without_shading(blocks)
-    # One half of a block chooses it and the other is measured, or luck would bias the result low.
-    upper, lower = np.split(noise, 2, axis=1)
-    roughness = upper.std((1, 2))
-    flattest = lower[roughness <= np.percentile(roughness, FLATTEST_PERCENT)]
-    variance = float(np.median(np.square(flattest).mean((1, 2))))
-    shared = float(np.median((flattest[..., 1:] * flattest[..., :-1]).mean((1, 2))))
-    coarse = min(max(shared / COARSE_CORRELATION, 0), variance)
-    return min(math.sqrt(variance - coarse), MOST_GRAIN), min(math.sqrt(coarse), MOST_GRAIN)
+    variances = np.linalg.solve(_response(), _noise_in_flattest(blocks))
+    fine, coarse = np.sqrt(np.clip(variances, 0, MOST_GRAIN**2)).tolist()
+    return fine, coarse
 
 
 def _gradient(tile: Array, sigma: float) -> Array:

@@ -39,11 +39,11 @@ def library() -> ModuleType:
     being imported, which would take seconds.
     """
     if not find_spec("OpenImageIO") and (bpy := find_spec("bpy")) and bpy.origin:
-        package = next(folder for folder in Path(bpy.origin).parents if folder.name == "bpy")
-        for pattern in ("*/python/lib/*/site-packages", "*/python/lib/site-packages"):
-            sys.path += map(str, package.glob(pattern))
-        if sys.platform == "win32":
-            os.add_dll_directory(str(package))
+        # Once Blender has started, the name leads to a folder of scripts inside the package.
+        for package in (folder for folder in Path(bpy.origin).parents if folder.name == "bpy"):
+            sys.path += map(str, package.glob("*/python/lib/**/site-packages"))
+            if sys.platform == "win32":
+                os.add_dll_directory(str(package))
     try:
         return import_module("OpenImageIO")
     except ImportError as error:
