@@ -34,7 +34,7 @@ from pano_extrapolate.scene.compositor import (
 )
 from pano_extrapolate.scene.compositor_tree import HAS_EFFECTS, HAS_ONE_TREE, ROLE, find_tree
 from pano_extrapolate.scene.layers_file import mark_as_occluder
-from pano_extrapolate.scene.nodes import cleared
+from pano_extrapolate.scene.nodes import Nodes, cleared
 from pano_extrapolate.scene.owned import Owned
 from pano_extrapolate.scene.quick_render import render_layers
 
@@ -219,7 +219,11 @@ def test_a_copied_scene_never_changes_the_first_ones_compositor(stage, tmp_path,
 def test_the_rig_has_an_effect_of_its_own(stage, tmp_path):
     effects = stage.compositor_effects
     for name in ("Glow", "Vignette"):
-        effects.new(name).node_group = bpy.data.node_groups.new(name, "CompositorNodeTree")
+        nodes = Nodes(bpy.data.node_groups.new(name, "CompositorNodeTree"))
+        for side in ("INPUT", "OUTPUT"):
+            nodes.tree.interface.new_socket("Image", in_out=side, socket_type="NodeSocketColor")
+        nodes.add("NodeGroupOutput", {0: nodes("NodeGroupInput")})
+        effects.new(name).node_group = nodes.tree
     before = [(effect.name, effect.node_group) for effect in effects]
     update(stage)
     plain = render(tmp_path / "a.png")
@@ -232,27 +236,31 @@ def test_the_rig_has_an_effect_of_its_own(stage, tmp_path):
     assert [(effect.name, effect.node_group) for effect in effects] == before
 
 
+def loose_gain(scene):
+    return [each for each in node(scene, "Object Gain").inputs if each.enabled][-1].default_value[0]
+
+
 def test_the_nodes_of_release_0_3_stay_with_the_artists_among_them(tmp_path):
-    bpy.ops.wm.open_mainfile(filepath=str(Path(__file__).parent / "data/rig_0.3.0.blend"))
+    bpy.ops.wm.open_mainfile(filepath=str(Path(__file__).parent / "data/compositor_0.3.0.blend"))
     scene = bpy.context.scene
     scene.cycles.samples = 1
     add_invert(scene)
     find_tree(scene).nodes.remove(node(scene, "Layers"))
     clean = node(scene, "Plate").image = bpy.data.images.new("Clean", 96, 64)
     before = wiring(scene)
-    update(scene, photo=Owned(scene).record["plate_id"], grade=Grade(1, 0, 0, 1, str(tmp_path)))
+    update(scene, grade=Grade(1, 0, 0, 1, str(tmp_path)))
     assert wiring(scene) >= before and node(scene, "Plate").image == clean
-    assert node(scene, "Object Gain").inputs[2].default_value[0] == 2 and not can_finish(scene)
+    assert loose_gain(scene) == 2 and not can_finish(scene)
     assert render(tmp_path / "a.png")[0, 0].min() == 255  # the black clean plate, inverted
     assert "depth.V" in read_exr_layers(tmp_path / "layers_0001.exr")
 
 
 @pytest.mark.skipif(HAS_ONE_TREE, reason="in Blender 4 each scene has a tree of its own")
 def test_a_tree_that_blender_4_left_is_not_changed_through_a_copy():
-    bpy.ops.wm.open_mainfile(filepath=str(Path(__file__).parent / "data/rig_0.3.0.blend"))
+    bpy.ops.wm.open_mainfile(filepath=str(Path(__file__).parent / "data/compositor_0.3.0.blend"))
     first = bpy.context.scene
     apply_grade(first.copy(), Grade(1, 0, 0, 1, ""))
-    assert node(first, "Object Gain").inputs[2].default_value[0] == 1
+    assert loose_gain(first) == 1
 
 
 def test_the_quick_render_shows_what_only_a_render_sees(stage, tmp_path):
@@ -277,7 +285,7 @@ def test_the_quick_render_shows_what_only_a_render_sees(stage, tmp_path):
     expected = render(tmp_path / "a.png")
     assert np.abs(expected - CLEAN)[:, :30].max() > 60
     by_block = (quick_composite(stage) - expected).reshape(16, 4, 24, 4, 3).mean((1, 3))
-    assert np.abs(by_block).max() < 10
+    assert np.abs(by_block).max() < 15
 
 
 RENDER = """

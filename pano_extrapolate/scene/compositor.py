@@ -8,7 +8,7 @@ Release 0.3 laid an earlier formula out as loose nodes. They stay, with whatever
 wired among them, and still follow the exposure, warmth, tint, shadows and layers.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,8 +35,8 @@ GIVEN = "pano_extrapolate_given"  # on a node: the values that we last gave it
 RENDER_PASSES = ("Image", "Alpha", "Shadow Catcher", "Noisy Shadow Catcher")
 OUTPUT_NODE = "CompositorNodeComposite" if HAS_ONE_TREE else "NodeGroupOutput"
 PLATE_PATH = "//textures/plate."  # how the path of a rig's own plate starts
-# In release 0.3's nodes: the role and the input that each control sets.
-LOOSE_CONTROLS = {"gain": ("Object Gain", 2), "shadow_strength": ("Shadow Strength", 1)}
+# In release 0.3's nodes: the role of the node whose last input each control sets.
+LOOSE_CONTROLS = {"gain": "Object Gain", "shadow_strength": "Shadow Strength"}
 
 
 @dataclass(frozen=True)
@@ -82,18 +82,22 @@ def _is_news(node: bpy.types.Node, name: str, value: object) -> bool:
     return bool(is_news)
 
 
-def _give(node: bpy.types.Node, key: str | int, value: Any) -> None:
-    if _is_news(node, str(key), value) and (isinstance(key, int) or key in node.inputs):
-        node.inputs[key].default_value = socket_value(value)
+def _in_use(sockets: Iterable[Socket]) -> list[Socket]:
+    """Blender 5 turns Blender 4's Mix node into one with a set of sockets for each data type."""
+    return [socket for socket in sockets if socket.enabled]
+
+
+def _input_for(nodes: Mapping[str, bpy.types.Node], field: str) -> Socket | None:
+    if formula := nodes.get("Formula"):
+        return formula.inputs.get(input_name(field))
+    loose = nodes.get(LOOSE_CONTROLS.get(field, ""))
+    return _in_use(loose.inputs)[-1] if loose else None
 
 
 def _give_formula(nodes: Mapping[str, bpy.types.Node], values: Mapping[str, Any]) -> None:
     for field, value in values.items():
-        if "Formula" in nodes:
-            _give(nodes["Formula"], input_name(field), value)
-        elif field in LOOSE_CONTROLS and LOOSE_CONTROLS[field][0] in nodes:
-            role, index = LOOSE_CONTROLS[field]
-            _give(nodes[role], index, value)
+        if (socket := _input_for(nodes, field)) and _is_news(socket.node, field, value):
+            socket.default_value = socket_value(value)
 
 
 def apply_grade(scene: bpy.types.Scene, grade: Grade) -> None:
@@ -116,7 +120,7 @@ def _layer_sockets(nodes: Mapping[str, bpy.types.Node]) -> dict[str, Socket]:
     if formula := nodes.get("Formula"):
         return {socket.name.lower(): socket for socket in formula.outputs[1:]}
     roles = {"plate": "Plate", "shadows": "Shadow Strength", "objects": "Object Gain"}
-    return {name: nodes[role].outputs[0] for name, role in roles.items() if role in nodes}
+    return {name: _in_use(nodes[role].outputs)[0] for name, role in roles.items() if role in nodes}
 
 
 def _with_role(role: str, node: bpy.types.Node) -> bpy.types.Node:
@@ -207,7 +211,7 @@ def _show_plate(node: bpy.types.Node, plate: bpy.types.Image, is_new_photo: bool
 
 
 def ensure_compositor(
-    owned: Owned, layer: str, plate: bpy.types.Image, source: Environment | None = None
+    owned: Owned, layer: str, plate: bpy.types.Image, source: Environment
 ) -> None:
     """Call it before the record takes the new `plate_id`."""
     if plate.alpha_mode != "CHANNEL_PACKED":
@@ -219,10 +223,9 @@ def ensure_compositor(
     nodes["Render"].scene = owned.scene
     nodes["Render"].layer = layer
     if "Plate" in nodes:
-        is_new_photo = bool(source and source.plate_id != owned.record.get("plate_id"))
+        is_new_photo = source.plate_id != owned.record.get("plate_id")
         _show_plate(nodes["Plate"], plate, is_new_photo)
-    if source:
-        _give_formula(nodes, source.finish._asdict())
+    _give_formula(nodes, source.finish._asdict())
 
 
 def remove_compositor(owned: Owned) -> None:

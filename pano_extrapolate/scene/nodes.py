@@ -7,6 +7,11 @@ import bpy
 
 Socket: TypeAlias = bpy.types.NodeSocket
 
+BLENDER_4_COMPOSITOR_NODES = {
+    "ShaderNodeGamma": "CompositorNodeGamma",
+    "ShaderNodeMixRGB": "CompositorNodeMixRGB",
+}
+
 
 class Nodes:
     """Adds nodes to a tree. An input is a socket to link, or a value to set."""
@@ -18,9 +23,8 @@ class Nodes:
     def add(
         self, kind: str, inputs: dict[str | int, Any] | None = None, **settings: Any
     ) -> bpy.types.Node:
-        own_kind = kind.replace("ShaderNode", "CompositorNode")  # Blender 4 has some of its own
-        if self.tree.type == "COMPOSITING" and hasattr(bpy.types, own_kind):
-            kind = own_kind
+        if self.tree.type == "COMPOSITING" and bpy.app.version < (5, 0):
+            kind = BLENDER_4_COMPOSITOR_NODES.get(kind, kind)
         node = self.tree.nodes.new(kind)
         self.added.append(node)
         for name, value in settings.items():
