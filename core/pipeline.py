@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from .arrays import Array
 from .calibration.calibrate import Calibration, calibrate
+from .calibration.evidence import CameraEvidence
 from .depth.estimate import DepthModels
 from .depth.fusion import DepthSphere
 from .depth.geometry import Geometry, join
@@ -19,6 +20,7 @@ from .geometry.camera import Camera
 from .geometry.mesh import Mesh
 from .inference.features import Survey, read_class_token, survey
 from .inference.runtime import Runtime
+from .lighting.edits import with_sun_options
 from .lighting.estimate import KeyEstimate, estimate_key
 from .lighting.panorama import Panorama
 from .options import DEFAULT_CAMERA_HEIGHT, Options
@@ -78,9 +80,13 @@ class Shot:
     def survey(self) -> Survey:
         return survey(self.plate, self.runtime)
 
+    @step()
+    def camera_evidence(self) -> CameraEvidence:
+        return CameraEvidence(self.plate, self.runtime)
+
     @step(CALIBRATE)
     def calibration(self) -> Calibration:
-        return calibrate(self.plate, self.options, lambda: self.survey)
+        return calibrate(self.plate, self.options, self.camera_evidence)
 
     @property
     def camera(self) -> Camera:
@@ -103,6 +109,9 @@ class Shot:
 
     @step(CALIBRATE, EXTRAPOLATE)
     def panorama(self) -> Panorama:
+        return with_sun_options(self._unedited_panorama(), self.options)
+
+    def _unedited_panorama(self) -> Panorama:
         plate, options = self.plate, self.options
         if options.hdri:
             hdri = own_hdri(Path(options.hdri))

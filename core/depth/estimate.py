@@ -12,14 +12,14 @@ from ..geometry.camera import Camera
 from ..imaging.blending import guided_upsample
 from ..imaging.colour import auto_exposure, to_srgb
 from ..inference.features import framed
-from ..inference.runtime import Runtime, has_network
-from ..io.model_file import read_settings
+from ..inference.runtime import Runtime
+from ..io.model_file import has_network, read_settings
+from ..networks.spec import VIEW_SIZE
 from ..plate import Plate
 from .fusion import DepthSphere, fuse
 from .hub import HubDepth
 from .view import (
     PRIOR_HEIGHT,
-    VIEW_SIZE,
     DepthView,
     prior_along,
     ray_cues,

@@ -9,10 +9,10 @@ from scipy.optimize import least_squares
 
 from ..arrays import Array
 from ..errors import PanoError
-from ..inference.runtime import Runtime, load_onnx
+from ..inference.runtime import Runtime
+from ..networks.spec import HUB_DEPTH, HUB_DEPTH_SIDE
 from .view import DepthView
 
-EXPORTED, EXPORTED_SIDE = "hub_depth", 512
 NEAREST_TO_ZERO = 1 / 300  # inverse camera heights
 
 
@@ -41,19 +41,19 @@ class HubDepth:
 
     def __init__(self, name: str, runtime: Runtime) -> None:
         self.folder, self.runtime, self.predict = Path(name), runtime, self._predict_exported
-        if runtime.loader is not load_onnx:
+        if runtime.has_torch:
             from ..networks.hub import HubNetwork
 
             self.predict = HubNetwork(name).predict
-        elif not (self.folder / f"{EXPORTED}.onnx").exists():
+        elif not (self.folder / f"{HUB_DEPTH}.onnx").exists():
             raise PanoError(
                 f"the depth model {name} needs a Python with PyTorch, "
                 "or the folder that `pano-extrapolate export` makes of it"
             )
 
     def _predict_exported(self, srgb: Array) -> tuple[Array, bool]:
-        square = cv2.resize(srgb, (EXPORTED_SIDE, EXPORTED_SIDE))
-        predicted, is_disparity = self.runtime.run(EXPORTED, square, folder=self.folder)
+        square = cv2.resize(srgb, (HUB_DEPTH_SIDE, HUB_DEPTH_SIDE))
+        predicted, is_disparity = self.runtime.run(HUB_DEPTH, square, folder=self.folder)
         return cv2.resize(predicted, srgb.shape[1::-1]), bool(is_disparity)
 
     def refine(self, view: DepthView, srgb: Array) -> DepthView:

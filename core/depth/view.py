@@ -8,13 +8,12 @@ from scipy.special import expit
 from ..arrays import Array
 from ..geometry import sphere
 from ..geometry.camera import Camera
+from ..networks.spec import LOGIT_UNIT, VIEW_SIZE
 
-VIEW_SIZE = 128
 VIEW_FOV_DEG = 100
 VIEW_PITCHES_DEG = (-45, 0, 45)
 PRIOR_HEIGHT = 224  # of the whole panorama, as the backbone sees it
 PRIOR_MARK = 2.0  # in place of a frame's vertical slope, which never gets so steep
-LOGIT_UNIT = 4.0
 
 
 @dataclass(frozen=True)

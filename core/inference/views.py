@@ -7,8 +7,8 @@ import numpy as np
 
 from ..arrays import Array
 from ..geometry.camera import Camera
+from ..networks.spec import PATCH
 
-PATCH = 14  # the backbone's; frames are whole numbers of patches
 BACKBONE_PIXELS = 224 * 224
 # The survey sees pictures small and soft. Narrow views of training panoramas are blurrier than
 # wide ones, and at any finer detail it would read the lens from that, and misread every photo.

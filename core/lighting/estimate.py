@@ -12,10 +12,10 @@ from ..geometry import sphere
 from ..geometry.camera import Camera
 from ..imaging.colour import LUMINANCE, smoothstep
 from ..inference.features import Survey
+from ..networks.spec import MAP_HEIGHT
 from ..plate import Plate
 from .key import SUN_RADIUS_DEG, KeyLight
 
-MAP_HEIGHT = 24
 SEARCH_HEIGHT = 256
 LARGEST_SHARE = 0.9
 LARGEST_RADIUS_DEG = 8

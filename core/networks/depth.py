@@ -11,8 +11,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers import SegformerConfig, SegformerForSemanticSegmentation
 
-from ..depth.view import LOGIT_UNIT
 from .backbone import standardise
+from .spec import LOGIT_UNIT
 from .trunk import Trunk
 
 CUE_SIZE = 4

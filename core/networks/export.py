@@ -12,18 +12,24 @@ import torch
 from onnx import helper, numpy_helper
 from torch import Tensor, nn
 
-from ..depth.hub import EXPORTED, EXPORTED_SIDE
-from ..depth.view import VIEW_SIZE
 from ..errors import UsageError
-from ..gan import relight
-from ..inference.runtime import has_network
-from ..inference.views import PATCH
 from ..io.files import atomic
+from ..io.model_file import has_network
+from . import light
 from .backbone import CLASS_TOKEN_SIZE, TOKEN_SIZE
 from .depth import CUE_SIZE
 from .generator import Generator
 from .hub import HubNetwork
 from .loading import NETWORKS, load_network
+from .spec import (
+    HUB_DEPTH,
+    HUB_DEPTH_SIDE,
+    LIGHT_PIXELS_PER_TOKEN,
+    PATCH,
+    RELIGHT_CHANNELS,
+    RELIGHT_HEIGHT,
+    VIEW_SIZE,
+)
 
 ROWS, COLUMNS = torch.export.Dim("rows", min=2, max=64), torch.export.Dim("columns", min=2, max=64)
 SMALLEST_TO_HALVE = 1024
@@ -53,12 +59,13 @@ def _examples(name: str, network: nn.Module) -> list[tuple[Tensor, Any]]:
         "backbone": [frame(3, PATCH)],
         "guide_network": [frame(3, PATCH)],
         "ambient": fixed(
-            (relight.MAP_SIZE, relight.HEIGHT, 2 * relight.HEIGHT), (4,), (CLASS_TOKEN_SIZE,)
+            (RELIGHT_CHANNELS, RELIGHT_HEIGHT, 2 * RELIGHT_HEIGHT), (4,), (CLASS_TOKEN_SIZE,)
         ),
+        "light": [frame(TOKEN_SIZE, 1), frame(3, LIGHT_PIXELS_PER_TOKEN), frame(light.CUE_SIZE, 1)],
         "survey": [frame(TOKEN_SIZE, 1), frame(2, 1)],
         "plate_depth": [frame(TOKEN_SIZE, 1), frame(3, 4), frame(CUE_SIZE, 4)],
         "view_depth": fixed((3, VIEW_SIZE, VIEW_SIZE), (2 * CUE_SIZE, VIEW_SIZE, VIEW_SIZE)),
-        EXPORTED: fixed((3, EXPORTED_SIDE, EXPORTED_SIDE)),
+        HUB_DEPTH: fixed((3, HUB_DEPTH_SIDE, HUB_DEPTH_SIDE)),
     }[name]
 
 
@@ -107,7 +114,7 @@ def export_model(model: str, target: Path | None) -> Path:
         raise UsageError(f"{source} holds neither a model that `train` made nor a transformers one")
     else:
         network = HubNetwork(model)
-        _export(network.cpu().eval(), EXPORTED, target)
+        _export(network.cpu().eval(), HUB_DEPTH, target)
         if elsewhere:
             network.save(target)
     return target

@@ -11,7 +11,6 @@ from transformers.utils import logging as transformers_logging
 
 from ..arrays import Array
 from ..errors import PanoError
-from ..inference.runtime import Forward
 from ..io.model_file import read_model, write_model
 from .ambient import Ambient, AmbientConfig
 from .backbone import Backbone
@@ -20,6 +19,7 @@ from .generator import Generator, GeneratorConfig
 from .layers import freeze
 from .light import LightConfig, LightNetwork
 from .resnet import ResNet, ResNetConfig
+from .spec import Forward
 from .survey import SurveyConfig, SurveyNetwork
 
 NETWORKS: dict[str, tuple[type[nn.Module], type]] = {

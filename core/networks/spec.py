@@ -8,6 +8,7 @@ Forward = Callable[[Sequence[Array]], Sequence[Array]]  # a loaded network, on a
 
 PATCH = 14  # pixels: the backbone's; frames are whole numbers of patches
 MAP_HEIGHT = 24  # of the survey network's map of where the key light is
+LIGHT_PIXELS_PER_TOKEN = 16  # of the picture that the light network sees
 VIEW_SIZE = 128  # pixels along each side of the views that cover the sphere
 LOGIT_UNIT = 4.0  # the depth networks' cues hold logits divided by this
 RELIGHT_HEIGHT = 16  # of the ambient network's panorama

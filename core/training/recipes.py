@@ -10,7 +10,8 @@ from tqdm import tqdm
 
 from ..depth.estimate import sphere_prior
 from ..errors import UsageError
-from ..inference.runtime import Runtime, has_network
+from ..inference.runtime import Runtime
+from ..io.model_file import has_network
 from ..networks.ambient import Ambient
 from ..networks.export import export_network
 from . import ambient, distributed, survey

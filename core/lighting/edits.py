@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from ..geometry import sphere
-from ..lighting.panorama import Panorama
 from ..options import Options
+from .panorama import Panorama
 
 
 def with_sun_options(panorama: Panorama, options: Options) -> Panorama:
