@@ -76,7 +76,7 @@ def photograph():
     scene = bpy.context.scene
     scene.camera = of_type("CAMERA")
     set_resolution(scene, CAMERA.width, CAMERA.height)
-    use_draft_quality(scene, samples=16)
+    use_draft_quality(scene, samples=32)
     scene.render.use_compositing = False
     u, v, depth = world_to_camera_view(scene, scene.camera, BALL)
     y, x = np.mgrid[: CAMERA.height, : CAMERA.width] + 0.5
@@ -114,7 +114,7 @@ def test_the_file_lights_a_grey_ball_as_the_edited_rig_does(
 def test_the_file_is_in_metres_and_holds_what_renders(tmp_path, kind, metres_per_unit):
     scene = empty_scene()
     scene.unit_settings.scale_length = metres_per_unit
-    build(describe(tmp_path), Matrix.Scale(1 / metres_per_unit, 4))
+    build(describe(tmp_path))
     for name in ("Shown", "Hidden"):
         bpy.ops.mesh.primitive_cube_add(size=0.1)
         bpy.context.object.name = bpy.context.object.data.name = name

@@ -9,6 +9,7 @@ from .description import Frame
 
 ABOVE_GROUND = 0.02  # camera heights
 LARGEST_BALL = 2  # camera heights; more is scenery of the artist's, not a placed object
+FAR = 2  # times as far from the camera as the face's shadow
 MARGIN = 0.05  # radians round a ball, as seen from it, for the sun's disc
 
 
@@ -30,7 +31,8 @@ def blocks_sun(
     """For triangles (F, 3, 3) and a unit vector towards the sun.
 
     Any face counts if it shades one of the `balls`, each a centre and a radius. One that the photo
-    does not show, and so was invented, also counts if it shades ground in the frame.
+    does not show also counts if it shades ground in the frame, and is so far away that the
+    panorama can stand in for it.
     """
     camera_height = frame.position[2]
     centres = corners.mean(1)
@@ -41,5 +43,7 @@ def blocks_sun(
             blocks |= _shades_ball(centres, sizes, sun, middle, radius)
     if sun[2] > 0:
         shadows = centres - centres[:, 2:] / sun[2] * sun
-        blocks |= _in_frame(shadows, frame) & ~_in_frame(centres, frame)
+        distances = np.linalg.norm(centres - frame.position, axis=1)
+        is_far = distances > FAR * np.linalg.norm(shadows - frame.position, axis=1)
+        blocks |= is_far & _in_frame(shadows, frame) & ~_in_frame(centres, frame)
     return blocks & (centres[:, 2] > ABOVE_GROUND * camera_height)

@@ -6,7 +6,7 @@ from itertools import compress
 
 import bpy
 import numpy as np
-from mathutils import Vector
+from mathutils import Matrix, Vector
 from numpy.typing import NDArray
 
 from ..core.arrays import Array, Mask
@@ -92,8 +92,10 @@ def _in_the_suns_way(
         return np.zeros(len(triangles.faces), bool)
     to_set = owned.get("Set").matrix_world.inverted()
     radius = owned.record["radius"]
-    probe_row = Vector(owned.record["foot"]) + Vector((0, 0, radius)), (PROBE_SPACING + 1) * radius
-    balls = [probe_row, *map(_bounding_ball, subjects)]
+    middle = Vector(owned.record["foot"]) + Vector((0, 0, radius))
+    step = Matrix.Rotation(owned.record["turn"], 3, "Z") @ Vector((PROBE_SPACING * radius, 0, 0))
+    probe_places = [(middle + side * step, radius) for side in (-1, 0, 1)]
+    balls = [*probe_places, *map(_bounding_ball, subjects)]
     return blocks_sun(
         triangles.vertices[triangles.faces],
         np.array((to_set.to_3x3() @ towards(lamp)).normalized()),
@@ -116,7 +118,7 @@ def portable_set(
     `panorama` holds the pixels of `texture`.
 
     Neither format lets the sun through a mesh, as the rig does. So the faces that would shade the
-    photographed ground or the `subjects` are left out, and the panorama shows in their place.
+    `subjects` or the probes' places are left out, and the panorama shows in their place.
     """
     original = owned.get("Set")
     triangles = _triangles(original)
