@@ -1,1 +1,1 @@
-"""Field of view, pitch and roll from one picture."""
+"""Field of view, pitch, roll and lens shift from one picture."""

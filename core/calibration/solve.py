@@ -1,106 +1,82 @@
-"""One refinement that weighs the learned field and lens, and the lines, by their evidence."""
+"""The camera that the evidence favours, and how far off it may be.
+
+Lines can suit several lenses almost equally, and the best of them changes with a picture's noise.
+So every lens in a range is aimed and weighed, and the answer is the median of their likelihoods.
+"""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import partial
-from itertools import product
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.optimize import minimize
+from scipy.interpolate import CubicSpline
 from scipy.special import softmax
 
-from ..geometry.camera import Camera, field_of_view
-from ..inference.features import Survey
-from ..inference.views import log_focal
-from .field import perspective_field
-from .lines import Segments, line_cost
+from ..arrays import Array, Mask
+from ..geometry.camera import Camera
+from .candidates import Candidates, Value
+from .fit import FINE_SLACK, LIMITS, Fit, only
 
-Vector = NDArray[np.float64]
-BOUNDS = {"hfov_deg": (5, 150), "pitch_deg": (-89, 89), "roll_deg": (-60, 60)}
-COARSE_SLACK, FINE_SLACK = math.radians(2.5), math.radians(0.7)
-ZOOMS = np.linspace(-0.75, 0.75, 7)  # log focal lengths to try, from the learned one
-STEP_DEG = 0.02  # for derivatives: well above the camera's single-precision rounding
+SOLVED = ("hfov_deg", "pitch_deg", "roll_deg")
+ANGLES = {"pitch_deg": Value.PITCH, "roll_deg": Value.ROLL}
+LENS_REACH = 0.88  # log units, to each side of the believed focal length
+LENSES = 23
+INTERPOLATED_LENSES = 400
+# Walls are not always square, so on the lens the lines count for less, and never for certain.
+LINE_TRUST = 0.5
+LINE_SATURATION = 10.0
+NETWORK_TRUST = 0.6  # its field and its lens say much the same thing twice
+POLISH = (FINE_SLACK, 0.0, 0.0, 0.0)
+# Least squares takes each segment's family as known, and the ground as level, so it is too sure.
+ERROR_GAINS = {Value.PITCH: 2.25, Value.ROLL: 1.5}
 
 
 @dataclass(frozen=True)
 class Solution:
-    camera: Camera
+    camera: Camera  # its yaw is from the direction of the walls
     errors: dict[str, float]  # one standard deviation of each solved value, in degrees
 
 
-def _soft_abs(x: Vector) -> Vector:
-    return np.sqrt(x * x + 1)
+def _lens_chances(fit: Fit, lenses: Candidates, log_focals: Array) -> Array:
+    """The share of the likelihood at each of `log_focals`, which lie among those of `lenses`."""
+    costs = np.stack([fit.learned_cost(lenses), fit.line_cost(lenses)], 1)
+    learned, lines = CubicSpline(lenses.values[:, Value.LOG_FOCAL], costs)(log_focals).T
+    excess = LINE_TRUST * (lines - lines.min())
+    return softmax(-NETWORK_TRUST * learned - LINE_SATURATION * np.log1p(excess / LINE_SATURATION))
 
 
-def learned_cost(survey: Survey, camera: Camera) -> float:
-    """The patches' errors go together, so the whole field counts as one measurement."""
-    misfit = perspective_field(camera, survey.field.shape[:2]) - survey.field[..., :2]
-    field = _soft_abs(misfit.astype(np.float64) / np.exp(survey.field[..., 2:])).mean((0, 1)).sum()
-    lens = _soft_abs((log_focal(camera) - np.float64(survey.lens[0])) / np.exp(survey.lens[1]))
-    return float(field + lens)
-
-
-def _moved(camera: Camera, names: list[str], values: Vector) -> Camera:
-    return replace(camera, **dict(zip(names, values.tolist(), strict=True)))
-
-
-def _descend(cost: Callable[[Camera], float], start: Camera, names: list[str]) -> Camera:
-    result = minimize(
-        lambda values: cost(_moved(start, names, values)),
-        [getattr(start, name) for name in names],
-        method="L-BFGS-B",
-        bounds=[BOUNDS.get(name, (None, None)) for name in names],
-        options={"eps": STEP_DEG, "ftol": 1e-5, "maxiter": 30},
+def _weigh_lenses(fit: Fit, start: Candidates, angles: Mask) -> tuple[Candidates, Array]:
+    """The median lens, aimed; and the variance over all lenses of each of its values."""
+    reach = np.clip(fit.belief.log_focal + np.array([-1, 1]) * LENS_REACH, *LIMITS[Value.LOG_FOCAL])
+    tried = np.linspace(*reach, LENSES)
+    log_focals = np.linspace(*reach, INTERPOLATED_LENSES)
+    lenses = fit.aim(start.with_each(Value.LOG_FOCAL, tried), angles)
+    chances = _lens_chances(fit, lenses, log_focals)
+    median = np.interp(0.5, chances.cumsum() - chances / 2, log_focals)
+    neighbours = lenses.rows(np.argsort(np.abs(tried - median))[:2])
+    ends = fit.descend(
+        neighbours.with_column(Value.LOG_FOCAL, median), angles | only(Value.YAW), POLISH
     )
-    return _moved(start, names, result.x)
+    best = ends.rows(fit.cost(ends).argmin())
+    gaps = [np.interp(log_focals, tried, column) for column in (lenses.values - best.values).T]
+    return best, np.square(gaps) @ chances
 
 
-def _errors(cost: Callable[[Camera], float], best: Camera, names: list[str]) -> dict[str, float]:
-    """From the cost's curvature, taken over steps as large as typical errors."""
-    steps = np.diag([3.0 if name == "hfov_deg" else 1.0 for name in names])
-    centre = np.array([getattr(best, name) for name in names])
-
-    def bend(a: Vector, b: Vector) -> float:
-        corners = product((0.5, -0.5), repeat=2)
-        return sum(
-            4 * i * j * cost(_moved(best, names, centre + i * a + j * b)) for i, j in corners
-        )
-
-    sizes, axes = np.linalg.eigh([[bend(a, b) for a in steps] for b in steps])
-    spread = np.sqrt(axes**2 @ (1 / np.maximum(sizes, 0.005))) * steps.diagonal()
-    return dict(zip(names, spread.tolist(), strict=True))
-
-
-def _with_log_focal(camera: Camera, value: float) -> Camera:
-    focal = math.exp(value) * math.sqrt(camera.height / camera.width)
-    hfov = field_of_view(1, focal)
-    return replace(camera, hfov_deg=float(np.clip(hfov, *BOUNDS["hfov_deg"])))
-
-
-def solve(survey: Survey, segments: Segments, start: Camera, free: list[str]) -> Solution:
-    """Solve the values named in `free`; the others stay as in `start`.
-
-    Lines can suit several lenses, so each of a range is tried, and they add to the doubt.
-    """
-    angles = [name for name in free if name != "hfov_deg"]
-
-    def total(camera: Camera, slack: float = FINE_SLACK) -> float:
-        return learned_cost(survey, camera) + line_cost(segments, camera, slack)
-
-    def aimed(camera: Camera) -> Camera:
-        rough = _descend(partial(learned_cost, survey), camera, angles) if angles else camera
-        turned = [replace(rough, yaw_deg=yaw) for yaw in range(0, 90, 3)]
-        rough = min(turned, key=lambda each: line_cost(segments, each, COARSE_SLACK))
-        return _descend(total, rough, [*angles, "yaw_deg"])
-
-    lenses = [_with_log_focal(start, float(survey.lens[0]) + zoom) for zoom in ZOOMS]
-    tries = [aimed(camera) for camera in (lenses if "hfov_deg" in free else [start])]
-    chances = softmax([-total(camera) for camera in tries])
-    best = _descend(partial(total, slack=0), tries[chances.argmax()], [*free, "yaw_deg"])
-    local, errors = _errors(total, best, [*free, "yaw_deg"]), {}
-    for name in free:
-        gaps = np.array([getattr(camera, name) - getattr(best, name) for camera in tries])
-        errors[name] = math.sqrt(local[name] ** 2 + chances @ gaps**2)
-    return Solution(replace(best, yaw_deg=0.0), errors)
+def solve(fit: Fit, start: Candidates, free: Sequence[str]) -> Solution:
+    """Solve the values named in `free`, and the yaw. The others stay as in `start`, one row."""
+    angles = only(*(value for name, value in ANGLES.items() if name in free))
+    moving = angles | only(Value.YAW)
+    if "hfov_deg" in free:
+        best, variances = _weigh_lenses(fit, start, angles)
+    else:
+        best = fit.descend(fit.aim(start, angles), moving, POLISH)
+        variances = np.zeros(len(Value))
+    curvature, _ = fit.normal_equations(best, moving, FINE_SLACK)
+    covariance = np.linalg.inv(curvature[0])
+    for value, gain in ERROR_GAINS.items():
+        variances[value] += gain**2 * covariance[value, value]
+    camera = best.camera()
+    spreads = np.degrees(np.sqrt(variances)).tolist()
+    errors = {name: spreads[value] for name, value in ANGLES.items()}
+    errors["hfov_deg"] = spreads[Value.LOG_FOCAL] * math.sin(math.radians(camera.hfov_deg))
+    return Solution(camera, {name: errors[name] for name in free})

@@ -21,6 +21,18 @@ def pitch_and_roll(right: float, up: float, back: float) -> tuple[float, float]:
     return math.degrees(pitch), math.degrees(roll)
 
 
+def camera_axes(yaw: Array, pitch: Array, roll: Array) -> Array:
+    """(..., 3, 3): rows right, forward and up, in the world, from radians of any one shape."""
+    yaw, pitch, roll = (np.asarray(angle)[..., None] for angle in (yaw, pitch, roll))
+    east, north, zenith = np.eye(3, dtype=yaw.dtype)
+    right = np.cos(yaw) * east - np.sin(yaw) * north
+    ahead = np.sin(yaw) * east + np.cos(yaw) * north
+    forward = np.cos(pitch) * ahead + np.sin(pitch) * zenith
+    up = np.cos(pitch) * zenith - np.sin(pitch) * ahead
+    cos, sin = np.cos(roll), np.sin(roll)
+    return np.stack([cos * right + sin * up, forward, cos * up - sin * right], -2)
+
+
 @dataclass(frozen=True)
 class Camera:
     """Positive pitch looks up. Positive roll puts the horizon lower on the right.
@@ -55,14 +67,8 @@ class Camera:
     @property
     def axes(self) -> Array:
         """Rows right, forward and up, in the world."""
-        yaw, pitch, roll = map(math.radians, (self.yaw_deg, self.pitch_deg, self.roll_deg))
-        right = np.array([math.cos(yaw), -math.sin(yaw), 0])
-        ahead = np.array([math.sin(yaw), math.cos(yaw), 0])
-        zenith = np.array([0, 0, 1])
-        forward = math.cos(pitch) * ahead + math.sin(pitch) * zenith
-        up = math.cos(pitch) * zenith - math.sin(pitch) * ahead
-        cos, sin = math.cos(roll), math.sin(roll)
-        return np.array([cos * right + sin * up, forward, cos * up - sin * right], np.float32)
+        angles = np.radians([self.yaw_deg, self.pitch_deg, self.roll_deg])
+        return camera_axes(*angles).astype(np.float32)
 
     def resized(self, width: int, height: int | None = None) -> "Camera":
         """The same view in other pixels. The height follows the width unless it is given."""
