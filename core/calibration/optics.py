@@ -17,10 +17,10 @@ POSE = (Value.LOG_FOCAL, Value.PITCH, Value.ROLL, Value.YAW)
 KINDS = {
     (): 0.0,
     (Value.DISTORTION,): 8.0,
-    (Value.SHIFT_Y,): 12.0,
-    (Value.SHIFT_X, Value.SHIFT_Y): 16.0,
+    (Value.SHIFT_Y,): 9.0,
+    (Value.SHIFT_X, Value.SHIFT_Y): 12.0,
 }
-SUSPECT_SHARE = 0.4  # a shift that earns this much of its price is worth a doubt
+SUSPECT_SHARE = 0.5  # a shift that earns this much of its price is worth a doubt
 SIDEWAYS_STARTS = (-0.15, 0.15)  # shifts
 SMALLEST_SHIFT = 0.04
 SMALLEST_DISTORTION = 0.03

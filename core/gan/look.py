@@ -26,7 +26,7 @@ class Look:
             self.guides.index(label)
         self.like = None
         if options.like:
-            photo = read_plate(Path(options.like))
+            photo = read_plate(Path(options.like), inside_bars=True)
             self.like = self.of_picture(photo, read_class_token(photo, runtime), foreign=True)
 
     def of_picture(self, picture: Plate, class_token: Array, foreign: bool = False) -> Array:

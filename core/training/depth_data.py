@@ -29,7 +29,7 @@ from ..io.files import read_exr
 from ..plate import read_plate
 from .features import channels_first
 from .feed import Source, Tensors
-from .photos import Photo, develop
+from .photos import Photo, as_calibrated, develop
 from .shards import Example
 
 FARTHEST = 120  # camera heights
@@ -39,9 +39,6 @@ FLOOR_PERCENTILE = 90  # of the drops seen there; furniture makes the smaller on
 SCENE_HEIGHT = 256
 BRIGHTEST = 2  # of white; `develop` may darken a view, but not by more
 CELLS_PER_PATCH = 4  # along each side of the depth that is read from tokens
-HFOV_ERROR = 0.12  # the most, as a share
-PITCH_ERROR_DEG = 2
-ROLL_ERROR_DEG = 1
 PRIOR_ERROR_GRID = (4, 4)
 RING_CHOICES = (0, 1, 1, 2)  # of fusion's three rings of views; the middle one has half of them
 VIEWS_PER_SCENE = 12
@@ -107,16 +104,6 @@ def _example(srgb: Array, cues: Array, target: Array) -> Example:
     return Example(srgb, {"srgb": small, "cues": cues, "target": target})
 
 
-def _as_calibrated(camera: Camera, rng: random.Random) -> Camera:
-    """As wrong as calibration leaves it."""
-    return replace(
-        camera,
-        hfov_deg=camera.hfov_deg * rng.uniform(1 - HFOV_ERROR, 1 + HFOV_ERROR),
-        pitch_deg=camera.pitch_deg + rng.gauss(0, PITCH_ERROR_DEG),
-        roll_deg=camera.roll_deg + rng.gauss(0, ROLL_ERROR_DEG),
-    )
-
-
 def _photo_target(photo: Photo, grid: tuple[int, int]) -> Array:
     target = depth_target(photo.depth, photo.camera.rays(photo.depth.shape))
     return cv2.resize(target, grid[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
@@ -127,7 +114,7 @@ def plate_examples(photos: Iterable[Photo], rng: random.Random) -> Iterator[Exam
     for photo in chain.from_iterable((each, each.mirrored()) for each in photos):
         rows = CELLS_PER_PATCH * photo.camera.height // PATCH
         grid = rows, CELLS_PER_PATCH * photo.camera.width // PATCH
-        cues = ray_cues(_as_calibrated(photo.camera, rng), grid)
+        cues = ray_cues(as_calibrated(photo.camera, rng), grid)
         yield _example(develop(photo.linear, rng), cues, _photo_target(photo, grid))
 
 
@@ -179,7 +166,7 @@ class Views(Source):
         if self.random.random() < 0.5:
             linear, target = linear[:, ::-1], target[:, ::-1]
             camera = replace(camera, roll_deg=-camera.roll_deg)
-        cues = ray_cues(_as_calibrated(camera, self.random), (VIEW_SIZE, VIEW_SIZE))
+        cues = ray_cues(as_calibrated(camera, self.random), (VIEW_SIZE, VIEW_SIZE))
         return develop(linear, self.random), with_prior(cues, None), target
 
     def draw(self, size: int) -> Tensors:
