@@ -10,6 +10,7 @@ import known_room
 import numpy as np
 import pytest
 from bpy_extras.object_utils import world_to_camera_view
+from helpers import buttons, press, run
 from hypothesis import given
 from hypothesis import strategies as st
 from known_room import CAMERA, HEIGHT, build, describe, empty_scene
@@ -18,6 +19,8 @@ from pano_extrapolate.core.errors import PanoError
 from pano_extrapolate.core.geometry import sphere
 from pano_extrapolate.core.geometry.mesh import panorama_uvs
 from pano_extrapolate.core.imaging.colour import to_bytes
+from pano_extrapolate.core.io.files import read_exr
+from pano_extrapolate.core.lighting.key import split_key
 
 from pano_extrapolate.outputs.export import export_scene
 from pano_extrapolate.scene.camera import set_resolution
@@ -197,6 +200,33 @@ def test_a_rig_from_an_older_release_is_exported_with_its_light(tmp_path):
     assert light["intensity"] == pytest.approx(energy)
     nodes = load(tmp_path / "scene.usdz").world.node_tree.nodes
     assert any(node.type == "TEX_ENVIRONMENT" and node.image.size[0] for node in nodes)
+
+
+@pytest.mark.slow
+def test_the_command_writes_both_formats(street, tmp_path):
+    formats = ("--export", "usd", "--export", "glb")
+    assert run("composite", street, "-o", tmp_path, "--width", 256, "--samples", 1, *formats) == 0
+    (folder,) = {path.parent for path in tmp_path.rglob("scene*")}
+    assert read_exr(folder / "scene_panorama.exr").shape == (128, 256, 3)
+    assert "Pano Grey Ball" in {node["name"] for node in gltf_record(folder / "scene.glb")["nodes"]}
+    load(folder / "scene.usdz")
+    assert of_type("CAMERA").matrix_world.translation.z == pytest.approx(1.6)
+
+
+@pytest.mark.slow
+def test_export_files_carries_the_lamps_edits(scene, street, tmp_path):
+    press(street)
+    lamp = part_of(scene, "Key Light")
+    lamp.rotation_euler = (math.radians(60), 0, math.radians(90))  # from the right, 30° up
+    lamp.data.energy = 50
+    lamp.data.color = (1, 0.5, 0.25)
+    assert buttons.export_files(directory=str(tmp_path)) == {"FINISHED"}
+    (folder,) = tmp_path.iterdir()
+    _, key = split_key(read_exr(folder / "panorama.exr"))
+    assert np.allclose(key.direction, (math.cos(math.radians(30)), 0, 0.5), atol=0.02)
+    assert np.allclose(key.irradiance, (50, 25, 12.5), rtol=0.05)
+    load(folder / "scene.usdz")
+    assert of_type("LIGHT").data.energy == pytest.approx(50)
 
 
 @given(st.floats(-math.pi, math.pi), st.floats(-1.4, 1.4))

@@ -4,6 +4,7 @@ import math
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,7 +15,7 @@ from mathutils import Color
 from ..core.arrays import Array
 from ..core.environment.lights import KEY_LIGHT
 from ..core.errors import PanoError
-from ..core.io.files import atomic, write_exr
+from ..core.io.files import atomic, unused_path, write_exr, write_picture
 from ..core.options import EXPORT_FILES
 from ..scene.key_light import gain_nodes
 from ..scene.owned import Owned
@@ -23,6 +24,8 @@ from ..scene.surroundings import TO_BLENDER_PANORAMA
 from ..scene.units import units_per_metre
 from ..scene.world import show_panorama
 from .portable_set import portable_set
+
+Convert = Callable[[bpy.types.Image], bpy.types.Image]  # an EXR, into a texture for one format
 
 
 def _rendered(branch: bpy.types.LayerCollection) -> Iterator[bpy.types.Object]:
@@ -34,13 +37,34 @@ def _rendered(branch: bpy.types.LayerCollection) -> Iterator[bpy.types.Object]:
         yield from _rendered(child)
 
 
-def _read_panorama(owned: Owned) -> Array:
-    """As the artist has painted it: top row first, in linear Rec. 709."""
-    image = owned.get("Ambient")
+def _read_pixels(image: bpy.types.Image) -> Array:
+    """Of a float image, as the artist has painted it: top row first, in linear Rec. 709."""
     pixels = np.empty((image.size[1], image.size[0], image.channels), np.float32)
     image.pixels.foreach_get(pixels.ravel())
     primaries = [Color(axis).from_scene_linear_to_rec709_linear() for axis in np.eye(3)]
     return np.maximum(pixels[::-1, :, :3] @ np.array(primaries, np.float32), 0)
+
+
+def _marked_linear(image: bpy.types.Image) -> bpy.types.Image:
+    """USD calls a texture linear only if it is data, and Blender imports any other as sRGB."""
+    copy = image.copy()
+    copy.colorspace_settings.is_data = True
+    return copy
+
+
+def _encoded_srgb(image: bpy.types.Image, folder: Path) -> bpy.types.Image:
+    """The glTF exporter would store an EXR's linear values in an sRGB file."""
+    path = unused_path(folder / "texture.png")
+    write_picture(path, _read_pixels(image))
+    return bpy.data.images.load(str(path))
+
+
+def _texture(image: bpy.types.Image | None, convert: Convert, undo: ExitStack) -> bpy.types.Image:
+    if image is None or Path(image.filepath).suffix.lower() != ".exr":
+        return image
+    converted = convert(image)
+    undo.callback(bpy.data.images.remove, converted)
+    return converted
 
 
 def _replace_old_parts(owned: Owned, objects: set[bpy.types.Object], undo: ExitStack) -> None:
@@ -70,9 +94,7 @@ def _new_collection(objects: set[bpy.types.Object], undo: ExitStack) -> bpy.type
     return collection
 
 
-def _gather(
-    owned: Owned, layer: bpy.types.ViewLayer, texture: bpy.types.Image, undo: ExitStack
-) -> str:
+def _gather(owned: Owned, layer: bpy.types.ViewLayer, convert: Convert, undo: ExitStack) -> str:
     """The name of a temporary collection that holds all that is handed over, in metres."""
     scene = owned.scene
     rendered = set(_rendered(layer.layer_collection))
@@ -80,7 +102,8 @@ def _gather(
     objects -= {owned.get(role) for role in SET_ROLES}
     if owned.get("Set") in rendered:
         subjects = [obj for obj in objects if obj.type != "LIGHT"]
-        copies = portable_set(owned, _read_panorama(owned), texture, subjects)
+        around, plate = (_texture(owned.get(role), convert, undo) for role in ("Ambient", "Plate"))
+        copies = portable_set(owned, _read_pixels(owned.get("Ambient")), around, plate, subjects)
         undo.callback(bpy.data.batch_remove, copies)
         objects.add(copies[0])
     if scene.camera:
@@ -102,11 +125,7 @@ def _gather(
 
 def _write_usd(owned: Owned, layer: bpy.types.ViewLayer, folder: Path, undo: ExitStack) -> None:
     (name,) = EXPORT_FILES["usd"]
-    # Only as data is a texture marked as linear. Blender's importer takes any other for sRGB.
-    linear = owned.get("Ambient").copy()
-    undo.callback(bpy.data.images.remove, linear)
-    linear.colorspace_settings.is_data = True
-    collection = _gather(owned, layer, linear, undo)
+    collection = _gather(owned, layer, _marked_linear, undo)
     bpy.ops.wm.usd_export(filepath=str(folder / name), collection=collection)
 
 
@@ -116,7 +135,7 @@ def _write_glb(owned: Owned, layer: bpy.types.ViewLayer, folder: Path, undo: Exi
     bpy.ops.export_scene.gltf(
         filepath=str(folder / name),
         export_format="GLB",
-        collection=_gather(owned, layer, owned.get("Ambient"), undo),
+        collection=_gather(owned, layer, partial(_encoded_srgb, folder=folder), undo),
         use_active_scene=True,
         export_cameras=True,
         export_lights=True,
@@ -126,7 +145,7 @@ def _write_glb(owned: Owned, layer: bpy.types.ViewLayer, folder: Path, undo: Exi
         # The default makes lamps 683 times as bright as the panorama and the set.
         export_import_convert_lighting_mode="COMPAT",
     )
-    panorama = _read_panorama(owned)
+    panorama = _read_pixels(owned.get("Ambient"))
     turn = TO_BLENDER_PANORAMA - owned.record["turn"]
     columns = round(turn / math.tau * panorama.shape[1])
     write_exr(folder / panorama_name, np.roll(panorama, columns, 1))

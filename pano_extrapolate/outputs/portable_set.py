@@ -111,11 +111,15 @@ def _glowing(name: str, picture: bpy.types.Image, extension: str) -> bpy.types.M
 
 
 def portable_set(
-    owned: Owned, panorama: Array, texture: bpy.types.Image, subjects: Sequence[bpy.types.Object]
+    owned: Owned,
+    panorama: Array,
+    around: bpy.types.Image,
+    plate: bpy.types.Image | None,
+    subjects: Sequence[bpy.types.Object],
 ) -> list[bpy.types.ID]:
     """The new object, then its other new data-blocks. The caller removes them.
 
-    `panorama` holds the pixels of `texture`.
+    `around` and `plate` are its textures, and `panorama` is the light that `around` shows.
 
     Neither format lets the sun through a mesh, as the rig does. So the faces that would shade the
     `subjects` or the probes' places are left out, and the panorama shows in their place.
@@ -123,7 +127,6 @@ def portable_set(
     original = owned.get("Set")
     triangles = _triangles(original)
     frame = projected_from(owned)
-    plate = owned.get("Plate")
     slots, uvs = _projected(triangles, frame, panorama, has_plate=plate is not None)
 
     materials = [slot.material for slot in original.material_slots] or [None]
@@ -137,7 +140,7 @@ def portable_set(
     kept = ~_in_the_suns_way(owned, triangles, frame, panorama, subjects)
     mesh = bpy.data.meshes.new("Set")
     fill_mesh(mesh, triangles.vertices, triangles.faces[kept], slots[kept], uvs[kept])
-    glowing = [_glowing("Set Panorama", texture, "REPEAT"), _glowing("Set Plate", plate, "EXTEND")]
+    glowing = [_glowing("Set Panorama", around, "REPEAT"), _glowing("Set Plate", plate, "EXTEND")]
     for material in (*glowing, *compress(materials, is_own)):
         mesh.materials.append(material)
     obj = bpy.data.objects.new("Set", mesh)
