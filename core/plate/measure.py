@@ -15,13 +15,15 @@ TILE = 192  # grain and edges are read at full size, in a grid of tiles
 MOST_TILES_ACROSS = 7
 
 BLOCK = 12  # pixels across a patch that may be flat
-FLATTEST_PERCENT = 5
+FLATTEST_PERCENT = 1
+FEWEST_BLOCKS = 32
 CLIPPED = (0.06, 0.97)  # the root of linear light; beyond these, clipping has flattened the noise
 MOST_GRAIN = 0.06
 
 PROBE_SIGMAS = (1.0, 2.5)
 EDGE_CONTRAST = 0.15  # the least that counts, in the root of linear light
 STRONGEST_PERCENT = 20
+SHARPEST_PERCENTILE = 58  # of those: the softer ones are shadows, or out of focus
 FEWEST_EDGE_PIXELS = 30
 SOBEL_VARIANCE = 0.4  # the blur, in square pixels, that the gradient filter itself adds
 MOST_BLUR = 6.0
@@ -62,7 +64,8 @@ def _noise_in_flattest(blocks: Array) -> Array:
     # One half of a block chooses it and the other is measured, or luck would bias the result low.
     upper, lower = np.split(_without_shading(blocks), 2, axis=1)
     roughness = upper.std((1, 2))
-    flattest = lower[roughness <= np.percentile(roughness, FLATTEST_PERCENT)]
+    count = max(len(blocks) * FLATTEST_PERCENT // 100, FEWEST_BLOCKS)
+    flattest = lower[np.argsort(roughness)[:count]]
     products = np.square(flattest), flattest[..., 1:] * flattest[..., :-1]
     return np.array([np.median(each.mean((1, 2))) for each in products])
 
@@ -73,7 +76,7 @@ def _response() -> Array:
 
     That is less than 1, as the fitted shading takes some of the noise with it.
     """
-    fine = np.random.default_rng(0).standard_normal((768, 768), np.float32)
+    fine = np.random.default_rng(0).standard_normal((1200, 1200), np.float32)
     coarse = cv2.GaussianBlur(fine, (0, 0), COARSE_GRAIN_SIGMA)
     return np.column_stack([_noise_in_flattest(_blocks(x / x.std())) for x in (fine, coarse)])
 
@@ -113,7 +116,7 @@ def _blur(tiles: list[Array]) -> float:
     if len(fine) < FEWEST_EDGE_PIXELS:
         return 0.0
     strongest = coarse >= np.percentile(coarse, 100 - STRONGEST_PERCENT)
-    ratio = float(np.median(fine[strongest] / coarse[strongest])) ** 2
+    ratio = float(np.percentile(fine[strongest] / coarse[strongest], SHARPEST_PERCENTILE)) ** 2
     narrow, wide = (sigma**2 + SOBEL_VARIANCE for sigma in PROBE_SIGMAS)
     variance = (wide - ratio * narrow) / max(ratio - 1, 1e-3)
     return min(math.sqrt(max(variance, 0)), MOST_BLUR)
