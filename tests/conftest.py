@@ -75,10 +75,13 @@ def library(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def _add_on(shot):
+def _add_on():
+    from pano_extrapolate.core.networks.backbone import HUB_NAME
+    from pano_extrapolate.core.networks.downloads import pretrained_folder
+
     from pano_extrapolate import addon
 
-    assert shot.survey  # fetches the backbone, which the offline worker cannot
+    pretrained_folder(HUB_NAME)  # which the offline worker cannot fetch
     addon.register()
     yield
     addon.unregister()

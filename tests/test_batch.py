@@ -41,6 +41,7 @@ def test_a_batch_resumes_where_it_stopped(tmp_path, street, capsys):
     assert remade == {out / "b/panorama.exr", out / "b/panorama.jpg"}
 
 
+@pytest.mark.slow
 def test_a_changed_option_plate_or_reference_is_never_answered_from_disk(tmp_path, street):
     plate, like = (shutil.copy(street, tmp_path / name) for name in ("a.png", "like.png"))
 

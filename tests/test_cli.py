@@ -36,6 +36,7 @@ def test_each_stage_writes_its_files_and_those_before(street, tmp_path):
     assert read_exr(tmp_path / "street/distance.exr").shape == (256, 512)
 
 
+@pytest.mark.slow
 def test_the_probes_stand_in_the_photo_and_cast_shadows(composited, street):
     change = (codes(composited / "composite.png") - codes(street)).mean(2)
     bpy.ops.wm.open_mainfile(filepath=str(composited / "scene.blend"))
@@ -50,6 +51,7 @@ def test_the_probes_stand_in_the_photo_and_cast_shadows(composited, street):
     assert ((codes(composited / "shadows.png") - codes(street)).mean(2) < -15).mean() > 0.005
 
 
+@pytest.mark.slow
 def test_the_saved_scene_renders_the_same_composite(composited):
     bpy.ops.wm.open_mainfile(filepath=str(composited / "scene.blend"))
     bpy.ops.render.render(write_still=True)
@@ -57,6 +59,7 @@ def test_the_saved_scene_renders_the_same_composite(composited):
     assert difference.mean() < 1 and np.percentile(difference, 99) < 12
 
 
+@pytest.mark.slow
 def test_a_scene_that_the_artist_saved_over_survives_another_run(tmp_path):
     Plate(np.zeros((8, 8, 3), np.uint8)).write(tmp_path / "a.png")
     call = "composite", tmp_path / "a.png", "-o", tmp_path, "--object", "none", "--width", 64
@@ -65,6 +68,7 @@ def test_a_scene_that_the_artist_saved_over_survives_another_run(tmp_path):
     assert run(*call) == 0 and (tmp_path / "a/scene-edited.blend").read_text() == "my work"
 
 
+@pytest.mark.slow
 def test_a_sixteen_bit_plate_keeps_its_depth(tmp_path):
     deep = np.random.default_rng(0).integers(0, 65536, (24, 32, 3), np.uint16)
     Plate(deep).write(tmp_path / "deep.png")
@@ -72,6 +76,7 @@ def test_a_sixteen_bit_plate_keeps_its_depth(tmp_path):
     assert np.abs(read_plate(tmp_path / "deep/composite.png").pixels - deep.astype(int)).max() <= 1
 
 
+@pytest.mark.slow
 def test_the_mesh_opens_in_blender_with_its_colours(composited):
     bpy.ops.wm.read_homefile(use_empty=True)
     bpy.ops.wm.ply_import(filepath=str(composited / "mesh.ply"))
@@ -92,6 +97,7 @@ def test_with_no_object_the_composite_is_the_upright_plate_without_its_tags(tmp_
 
 
 @pytest.mark.parametrize("suffix", [".obj", ".glb", ".blend"])
+@pytest.mark.slow
 def test_a_users_model_is_stood_on_the_ground(tmp_path, street, suffix):
     model = str(tmp_path / f"monkey{suffix}")
     bpy.ops.wm.read_homefile(use_empty=True)

@@ -106,6 +106,7 @@ def test_ctrl_c_stops_a_batch_with_a_message(tmp_path, street):
     assert "interrupted" in child.stderr.read() and child.wait() == 130
 
 
+@pytest.mark.slow
 def test_no_network_on_first_use_is_named(tmp_path, street):
     offline = os.environ | {"HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "1"}
     command = [*COMMAND, "calibrate", street, "-o", tmp_path]

@@ -7,6 +7,8 @@ import sys
 
 import pytest
 from huggingface_hub.constants import HF_HUB_CACHE
+from pano_extrapolate.core.networks.backbone import HUB_NAME
+from pano_extrapolate.core.networks.downloads import pretrained_folder
 from pano_extrapolate.core.privacy import SWITCHES
 
 ALONE = ["unshare", "--map-root-user", "--net"]
@@ -59,8 +61,8 @@ def test_an_attempt_would_be_seen(attempts):
 
 
 @pytest.mark.slow
-def test_the_package_sends_nothing_once_it_has_its_backbone(attempts, shot, street, tmp_path):
-    assert shot.survey  # the one download
+def test_the_package_sends_nothing_once_it_has_its_backbone(attempts, street, tmp_path):
+    pretrained_folder(HUB_NAME)  # the one download
     options = "--width", 64, "--samples", 1, "--mesh-format", "glb"
     assert attempts(PACKAGE, "composite", street, "-o", tmp_path, *options) == 0
 
