@@ -8,10 +8,11 @@ import bpy
 import numpy as np
 import pytest
 from helpers import buttons, press, snapshot
+from pano_extrapolate.core.environment.description import DOME_STEPS, GROUND_LIGHT_STEPS
 from rigging import add_box, build, environment, node_of, reopen, state, states
 
 from pano_extrapolate.scene.edits import EditGuard, find_edits
-from pano_extrapolate.scene.owned import RECORD, Owned, held_roles, kept_names, part_of
+from pano_extrapolate.scene.owned import RECORD, Owned, held_roles, is_baked, kept_names, part_of
 from pano_extrapolate.scene.rig import aim_camera, preview_surroundings
 
 DATA = Path(__file__).parent / "data"
@@ -157,6 +158,36 @@ def test_a_new_photo_sets_edited_parts_aside(rigged, shot, tmp_path):
     assert not held_roles(scene) and len(kept_names(scene)) == 2
     assert bpy.data.images["Pano Ambient (edited)"].pixels[0] == 7
     assert bpy.data.meshes["Pano Set Data (edited)"].vertices[0].co.z == 1
+
+
+def test_a_world_that_the_artist_switched_to_is_not_lost(rigged, shot, tmp_path):
+    rigged.world = bpy.data.worlds.new("Mine")
+    build(rigged, environment(shot))
+    assert reopen(tmp_path / "a.blend").world.name == "Pano World" and "Mine" in bpy.data.worlds
+
+
+def test_a_baked_rig_is_guarded_and_copied_too(scene, shot):
+    still = environment(shot)
+    for name in (DOME_STEPS, GROUND_LIGHT_STEPS):
+        shutil.copy(still.panorama, still.folder / name)
+    baked = replace(still, blends=(0, 1), lights=(replace(still.key, gains=(1, 2)),))
+    frames = {1: 0, 9: 1}
+    build(scene, baked, frames=frames)
+    scene.frame_set(5)
+    bpy.ops.scene.new(type="LINK_COPY")
+    copy = bpy.context.scene
+    assert not find_edits(Owned(scene)) and not find_edits(Owned(copy))
+    (driver,) = part_of(copy, "Key Light Data").animation_data.drivers
+    assert driver.driver.variables[0].targets[0].id == part_of(copy, "Surroundings")
+    preview_surroundings(copy, still.folder)
+    assert is_baked(scene) and not is_baked(copy) and not find_edits(Owned(copy))
+
+    group = part_of(scene, "Surroundings")
+    group.nodes.new("ShaderNodeTexNoise")
+    edited = state(group)
+    for source, choices in ((baked, {"frames": frames}), (still, {})):
+        build(scene, source, **choices)
+        assert held_roles(scene) == ["Surroundings"] and state(group) == edited
 
 
 def test_a_part_of_any_new_role_is_guarded(rigged):

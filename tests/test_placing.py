@@ -7,8 +7,10 @@ from itertools import pairwise
 import bpy
 import numpy as np
 import pytest
-from helpers import buttons
-from mathutils import Vector
+from helpers import buttons, cameras
+from hypothesis import given
+from hypothesis import strategies as st
+from mathutils import Matrix, Vector
 from pano_extrapolate.core.errors import PanoError
 from pano_extrapolate.panels.overlay import guide_lines
 from rigging import add_box, build, environment, pixel_of, reopen
@@ -30,6 +32,14 @@ def rigged(scene, shot):
 def drop_at(scene, objects, pixel):
     viewpoint = Viewpoint.of(scene)
     drop(scene, objects, viewpoint.position, viewpoint.ray(pixel))
+
+
+@given(cameras, st.floats(-3, 3), st.floats(0.1, 1000), st.floats(0, 48), st.floats(0, 48))
+def test_a_pixels_ray_comes_back_to_it(camera, turn, scale, x, y):
+    anchor = Matrix.Translation((3, -2, 0)) @ Matrix.Rotation(turn, 4, "Z") @ Matrix.Scale(scale, 4)
+    viewpoint = Viewpoint(camera, 1.6, anchor)
+    point = viewpoint.position + 5 * scale * viewpoint.ray((x, y))
+    assert viewpoint.pixel(point) == pytest.approx((x, y), abs=0.01)
 
 
 @pytest.mark.parametrize("unit", [0.001, 0.01, 10])

@@ -53,9 +53,12 @@ def _follow(settings: "Settings", _context: Context) -> None:
     follower.nudge(settings.id_data)
 
 
-def _pick_file(settings: "Settings", _context: Context) -> None:
-    if not settings.is_showing_result and is_other_photo(settings.id_data, settings.filepath):
+def _pick_file(settings: "Settings", context: Context) -> None:
+    if settings.is_showing_result:
+        return
+    if is_other_photo(settings.id_data, settings.filepath):
         settings.start_afresh()
+    _pick_image(settings, context)  # which counts once the path is cleared
 
 
 def _pick_image(settings: "Settings", _context: Context) -> None:

@@ -125,7 +125,9 @@ def _boxes(
     root_of = {each: root for root in roots for each in (root, *root.children_recursive)}
     layer.update()
     corners = defaultdict(list)
-    for obj, points in point_clouds(layer.depsgraph, root_of):
+    for obj, points in point_clouds(
+        layer.depsgraph, (obj for obj in root_of if not obj.hide_render)
+    ):
         corners[root_of[obj]] += [points.min(0), points.max(0)]
     return {root: (np.min(each, 0), np.max(each, 0)) for root, each in corners.items()}
 

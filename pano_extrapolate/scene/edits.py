@@ -71,7 +71,7 @@ def find_edits(owned: Owned, roles: Collection[str] | None = None) -> dict[str, 
 
 def has_additions(obj: bpy.types.Object) -> bool:
     """Whether the artist has given it what no builder touches, and so no fingerprint holds."""
-    return bool(obj.modifiers or obj.constraints or obj.parent)
+    return bool(obj.modifiers or obj.constraints or obj.parent or obj.animation_data)
 
 
 def set_aside(part: bpy.types.ID, name: str) -> str:

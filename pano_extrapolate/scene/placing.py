@@ -75,8 +75,8 @@ def point_under(scene: bpy.types.Scene, pixel: Pixel) -> Vector:
 def point_clouds(
     graph: bpy.types.Depsgraph, objects: Iterable[bpy.types.Object]
 ) -> Iterator[tuple[bpy.types.Object, Array]]:
-    """World positions of the vertices that the objects render, with those of their instances."""
-    wanted = {obj for obj in objects if not obj.hide_render}
+    """World positions of the vertices of the objects that are shown, with those of their instances."""
+    wanted = set(objects)
     count = 0
     for instance in graph.object_instances:
         shown = instance.object
@@ -135,7 +135,7 @@ def drop(
         raise PanoError("there is only sky there")
     family = {each for obj in objects for each in (obj, *obj.children_recursive)}
     roots = [obj for obj in family if obj.parent not in family]
-    foot, _ = extent(family)
+    foot, _ = extent([obj for obj in family if not obj.hide_render] or family)  # as it will render
     move = Matrix.Translation(point) @ lining_up(scene) @ Matrix.Translation(-foot)
     lines_up = all(map(_is_fresh, roots))
     for obj in roots:

@@ -16,7 +16,7 @@ from .placing import PLACED, UP, Surfaces, point_under
 from .viewpoint import Pixel, Viewpoint
 
 FINISHES: dict[str, dict[str | int, object]] = {  # from left to right
-    "Grey Ball": {"Base Color": (0.18, 0.18, 0.18, 1), "Specular IOR Level": 0, "Roughness": 1},
+    "Grey Ball": {"Base Color": (0.18, 0.18, 0.18, 1), "IOR": 1, "Roughness": 1},  # so no gloss
     "Chrome Ball": {"Base Color": (0.9, 0.9, 0.9, 1), "Metallic": 1, "Roughness": 0},
     "Glossy Ring": {"Base Color": (0.9, 0.6, 0.2, 1), "Metallic": 1, "Roughness": 0.15},
 }
@@ -99,7 +99,7 @@ def release_edited_probes(owned: Owned) -> list[str]:
             del edits[role]
             remember(owned, role)
         is_renamed = not re.fullmatch(rf"Pano {role}(\.\d+)?", probe.name)
-        if edits or is_renamed or has_additions(probe) or probe.animation_data:
+        if edits or is_renamed or has_additions(probe):
             released.append(probe.name)
             for each in _roles(role):
                 owned.disown(each)

@@ -21,7 +21,7 @@ from .removal import remove_rig
 from .set_mesh import build_set
 from .shaders import Projection
 from .surroundings import build_surroundings, show_preview
-from .takeover import set_up_render, switch_off_lights, take_over_camera
+from .takeover import set_up_render, switch_off_lights, take_over_camera, take_over_world
 from .units import units_per_metre
 from .viewpoint import Viewpoint
 from .world import build_world
@@ -69,7 +69,7 @@ def build_rig(
         raise PanoError(str(error).strip()) from error
     owned = Owned(scene)
     if takes_over:
-        owned.borrow("world", owned.get("World"))
+        take_over_world(owned, owned.get("World"))
         take_over_camera(owned, owned.get("Camera"))
     owned.borrow(f"{layer.path_from_id()}.cycles.use_pass_shadow_catcher", True)
     ensure_compositor(owned, layer.name, owned.get("Plate"), source)

@@ -57,6 +57,15 @@ def switch_on_lights(owned: Owned) -> None:
             own.hide_viewport = bool(hidden.get(index))
 
 
+def take_over_world(owned: Owned, world: bpy.types.World) -> None:
+    """Only the artist's first world is given back. Blender would drop a later one on saving."""
+    current = owned.scene.world
+    first = owned.record["borrowed"].get("world", {"value": current}).get("value")
+    if current not in (None, first, world):
+        current.use_fake_user = True
+    owned.borrow("world", world)
+
+
 def take_over_camera(owned: Owned, camera: bpy.types.Object) -> None:
     """A timeline marker that is bound to a camera overrules the scene's."""
     owned.borrow("camera", camera)
