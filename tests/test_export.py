@@ -70,7 +70,8 @@ def add_ball():
     mesh = bpy.context.object.data
     mesh.materials.append(bpy.data.materials.new("Grey"))
     nodes = cleared(mesh.materials[0])
-    grey = nodes("ShaderNodeBsdfPrincipled", {"Base Color": (0.18, 0.18, 0.18, 1), "IOR": 1})
+    matt = {"IOR": 1, "Specular IOR Level": 0}  # USD keeps the first, and glTF the second
+    grey = nodes("ShaderNodeBsdfPrincipled", {"Base Color": (0.18, 0.18, 0.18, 1)} | matt)
     nodes.add("ShaderNodeOutputMaterial", {0: grey})
 
 
