@@ -19,11 +19,11 @@ def main(plate: str, out: str, archive: str = "") -> dict[str, float]:
         )
         package = "bl_ext.user_default.pano_extrapolate.pano_extrapolate"
     rows = {"registration": seconds(lambda: import_module(f"{package}.addon").register())}
-    follower, worker = (
-        import_module(f"{package}.live").follower,
-        import_module(f"{package}.client").worker,
-    )
-    settings, seeds, blends = bpy.context.scene.pano_extrapolate, count(), cycle((0.2, 0.7))
+    follower = import_module(f"{package}.interface.live").follower
+    worker = import_module(f"{package}.worker.client").worker
+    settings = bpy.context.scene.pano_extrapolate
+    seeds = count()
+    blends = cycle((0.2, 0.7))
 
     def press() -> None:
         settings.seed = next(seeds)

@@ -50,7 +50,9 @@ def memory(work: str, gibibytes: float) -> Row:
 
 
 def reconstruct(plate: Path, runtime: Runtime) -> None:
-    api.write(api.Shot(read_plate(plate), api.Options(), runtime), plate.with_suffix(""))
+    api.write(
+        api.Shot(read_plate(plate, inside_bars=True), api.Options(), runtime), plate.with_suffix("")
+    )
 
 
 def api_rows(plate: Path, models: Path, stock: float) -> Iterator[Row]:
@@ -66,7 +68,8 @@ def run_batch(plate: Path, size: int) -> tuple[float, float]:
     with tempfile.TemporaryDirectory() as folder:
         plates = [shutil.copy(plate, f"{folder}/{index}.jpg") for index in range(size)]
         command = [sys.executable, "-m", "pano_extrapolate", "reconstruct", *plates, "-o", folder]
-        began, peak = time.perf_counter(), 0.0
+        began = time.perf_counter()
+        peak = 0.0
         with subprocess.Popen(command, stderr=subprocess.DEVNULL) as child:
             while child.poll() is None:
                 peak = max(peak, peak_gibibytes(child.pid))
@@ -100,12 +103,14 @@ def blender_rows(plate: Path, stock: float, *archive: Path) -> Iterator[Row]:
 
 
 def rows(folder: Path) -> Iterator[Row]:
-    models, python = folder / "models", "{}.{}".format(*sys.version_info)
+    models = folder / "models"
+    python = "{}.{}".format(*sys.version_info)
     build_extension.export_models(models)
     archive = build_extension.build(
         build_extension.HOSTS[sys.platform], python, models, folder, folder
     )
-    plate, stock = make_plate(folder, 8), stock_segformer()
+    plate = make_plate(folder, 8)
+    stock = stock_segformer()
     yield from api_rows(plate, models, stock)
     yield from blender_rows(plate, stock)
     yield from blender_rows(plate, stock, archive)

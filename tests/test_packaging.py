@@ -72,8 +72,8 @@ def test_both_runtimes_give_the_same_result(shot, exported_models, monkeypatch, 
         monkeypatch.setattr(loading, "working_type", lambda _: torch.float32)
     runtimes = Runtime(load_torch), Runtime(load_onnx, exported_models)
     ours, other = (Shot(shot.plate, shot.options, runtime) for runtime in runtimes)
-    for name, output in vars(ours.survey).items():
-        assert np.abs(getattr(other.survey, name) - output).mean() < 0.02 * slack
+    for angle in ("hfov_deg", "pitch_deg", "roll_deg"):
+        assert getattr(other.camera, angle) == pytest.approx(getattr(ours.camera, angle), abs=0.1)
     other.calibration = ours.calibration
     pictures = [to_srgb(each.panorama.radiance()) for each in (ours, other)]
     assert np.abs(pictures[0] - pictures[1]).mean() < slack / 255

@@ -14,7 +14,7 @@ from ..errors import PanoError
 from ..io.model_file import SHIPPED, has_network
 from ..networks.spec import Forward
 
-__all__ = ["Forward", "Runtime", "has_network", "load_onnx", "load_torch"]
+__all__ = ["Runtime", "has_network", "load_onnx", "load_torch"]
 
 Loader = Callable[[Path, str], Forward]
 

@@ -27,7 +27,8 @@ def require_open3d() -> Any:
 
 def _for_open3d(mesh: Mesh) -> Any:
     open3d = require_open3d()
-    points, triples = open3d.utility.Vector3dVector, open3d.utility.Vector3iVector
+    points = open3d.utility.Vector3dVector
+    triples = open3d.utility.Vector3iVector
     converted = open3d.geometry.TriangleMesh(points(mesh.vertices), triples(mesh.faces))
     converted.vertex_colors = points(mesh.colours)
     return converted
@@ -38,7 +39,8 @@ def simplified(mesh: Mesh, most_faces: int) -> Mesh:
     if len(mesh.faces) <= most_faces:
         return mesh
     fewer = _for_open3d(mesh).simplify_quadric_decimation(most_faces).remove_unreferenced_vertices()
-    vertices, faces = np.array(fewer.vertices, np.float32), np.array(fewer.triangles, np.int32)
+    vertices = np.array(fewer.vertices, np.float32)
+    faces = np.array(fewer.triangles, np.int32)
     _, nearest = KDTree(mesh.vertices[mesh.faces].mean(1)).query(vertices[faces].mean(1))
     colours = np.array(fewer.vertex_colors, np.float32)
     return Mesh(vertices, faces, mesh.is_ground[nearest], mesh.is_skirt[nearest], colours)
@@ -46,9 +48,12 @@ def simplified(mesh: Mesh, most_faces: int) -> Mesh:
 
 def write_ply(path: Path, mesh: Mesh) -> None:
     vertices = np.empty(len(mesh.vertices), [("at", "<f4", 3), ("colour", "u1", 3)])
-    vertices["at"], vertices["colour"] = mesh.vertices, to_bytes(mesh.colours)
+    vertices["at"] = mesh.vertices
+    vertices["colour"] = to_bytes(mesh.colours)
     faces = np.empty(len(mesh.faces), [("size", "u1"), ("corners", "<i4", 3), ("skirt", "u1")])
-    faces["size"], faces["corners"], faces["skirt"] = 3, mesh.faces, mesh.is_skirt
+    faces["size"] = 3
+    faces["corners"] = mesh.faces
+    faces["skirt"] = mesh.is_skirt
     header = [
         *("ply", "format binary_little_endian 1.0", f"element vertex {len(vertices)}"),
         *(f"property float {axis}" for axis in "xyz"),

@@ -58,8 +58,11 @@ class RemoteNetworks:
 def main() -> None:
     output = take_output()
     load = cache(load_onnx)
-    while sys.stdin.buffer.peek():  # type: ignore[attr-defined]
-        folder, name, inputs = pickle.load(sys.stdin.buffer)
+    while True:
+        try:
+            folder, name, inputs = pickle.load(sys.stdin.buffer)
+        except EOFError:  # Blender has ended
+            return
         try:
             reply = "", load(Path(folder), name)(inputs)
         except PanoError as error:

@@ -24,7 +24,7 @@ class Request:
     def options_for(self, plate_id: str) -> Options:
         if plate_id != self.rig_plate_id:
             return self.options
-        overruled = {"sun_marks": None} if "sun" in self.lamp_edits else {}
+        overruled: dict[str, Any] = {"sun_marks": None} if "sun" in self.lamp_edits else {}
         return replace(self.options, **overruled | self.lamp_edits)
 
     def to_line(self) -> bytes:
