@@ -25,7 +25,8 @@ def grouped_forward(
     self: layers.StyledConv, x: Tensor, style: Tensor, activated: bool = True
 ) -> Tensor:
     """Each sample gets weights of its own, and the batch becomes groups of one convolution."""
-    count, conv = len(x), self.conv
+    count = len(x)
+    conv = self.conv
     weights = conv.weight * conv.gain * self.affine(style)[:, None, :, None, None]
     rescale = ((weights / layers.ACTIVATION_GAIN).square().sum((2, 3, 4)) + 1e-8).rsqrt()
     weights = (weights * rescale[..., None, None, None]).flatten(0, 1)
@@ -75,7 +76,8 @@ def textbook() -> Iterator[None]:
 
 
 def _forward(_: Path) -> float:
-    runtime, shapes = Runtime(load_torch), ((256, 512, 4), (4,), (49,), (192,), (256, 512, 1))
+    runtime = Runtime(load_torch)
+    shapes = ((256, 512, 4), (4,), (49,), (192,), (256, 512, 1))
     inputs = [torch.rand(shape).numpy() for shape in shapes]
     return warm_seconds(lambda: runtime.run("generator", *inputs), repeats=25)
 
