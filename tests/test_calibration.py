@@ -181,12 +181,29 @@ def test_the_shipped_model_finds_an_unseen_street(shot, street_camera):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("turns", [1, 3])
-def test_a_photo_on_its_side_is_solved_so_and_flagged(shot, street_camera, turns):
-    found = by_the_shipped_model(np.rot90(shot.plate.pixels, -turns))
-    roll = (street_camera.roll_deg + 90 * turns + 180) % 360 - 180
-    assert found.camera.roll_deg == pytest.approx(roll, abs=1.5)
-    assert found.camera.pitch_deg == pytest.approx(street_camera.pitch_deg, abs=3)
+def test_a_photo_on_its_side_is_flagged_and_solved_round_its_roll(shot, street_camera, turns):
+    pixels = np.rot90(shot.plate.pixels, -turns)
+    found = by_the_shipped_model(pixels)
     assert "roll_deg" in found.unsure and "on its side" in found.doubts[0]
+    told = by_the_shipped_model(
+        pixels, roll=(street_camera.roll_deg + 90 * turns + 180) % 360 - 180
+    )
+    assert told.camera.pitch_deg == pytest.approx(street_camera.pitch_deg, abs=3)
+    assert not any("on its side" in text for text in told.doubts)
+
+
+@pytest.mark.parametrize(("preference", "roll"), [(2, 4), (4, 94)])
+def test_a_photo_is_taken_as_turned_only_if_the_network_much_prefers_it_so(preference, roll):
+    class PreferringOneTurn(Believing):
+        def ask(self, turns, mirrored=False):
+            field = self.belief.field + np.float32([turns * np.pi / 2, 0])
+            errors = self.belief.field_errors / (preference if turns == 1 else 1)
+            return replace(self.belief, field=field, field_errors=errors)
+
+    blank = Plate(np.zeros((48, 64, 3), np.uint8))
+    found = calibrate(blank, Options(), PreferringOneTurn(blank, Camera(64, 48, 60, 0, 4), 2))
+    assert found.camera.roll_deg == pytest.approx(roll, abs=1)
+    assert "on its side" in found.doubts[0]
 
 
 @pytest.mark.slow

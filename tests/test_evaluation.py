@@ -14,6 +14,7 @@ def test_the_distances_are_those_of_known_gaussians():
     assert abs(kid(x, y)) < 0.01 < 1 < kid(x + 1, y)
 
 
+@pytest.mark.slow
 def test_the_report_has_every_experiment_and_shows_names_as_text(tmp_path, monkeypatch):
     monkeypatch.setattr(study, "BOUNDARY_SAMPLES", 4)
     rows = ["file,labels,split"]

@@ -39,6 +39,7 @@ def tiny_paper(monkeypatch):
         monkeypatch.setattr(module, "export_network", lambda *_: None)
 
 
+@pytest.mark.slow
 def test_a_studio_can_fine_tune_on_two_ranks_and_use_the_result(library, street, tmp_path, capsys):
     call = ["-m", "pano_extrapolate", "train", library, "-o", tmp_path, "--batch-size", "2"]
     done = subprocess.run([*TORCHRUN, *call, "--minutes", "0.01"], capture_output=True, text=True)
@@ -62,6 +63,7 @@ def test_the_presets_have_the_papers_sizes():
 
 
 @pytest.mark.parametrize("guide", ["resnet18", "none"])
+@pytest.mark.slow
 def test_the_papers_recipe_trains_resumes_and_paints(tiny_paper, library, street, tmp_path, guide):
     call = "train", library, "-o", tmp_path
     assert run(*call, "--preset", "paper", "--guide", guide, "--minutes", 0.005) == 0
@@ -71,6 +73,7 @@ def test_the_papers_recipe_trains_resumes_and_paints(tiny_paper, library, street
     assert run(*use) == 0 and run(*use, "--like", street) == (2 if guide == "none" else 0)
 
 
+@pytest.mark.slow
 def test_a_places_checkpoint_brings_its_labels(tiny_paper, library, shot, tmp_path):
     """ImageNet's ResNet-18, cut to three classes, stands in for it."""
     from huggingface_hub import hf_hub_download
@@ -151,6 +154,7 @@ def test_ruts_are_lines_that_two_grounds_share_outside_the_plate():
     assert ruts(grounds[0] + road, grounds[1] + other, nothing) < 0.01
 
 
+@pytest.mark.slow
 def test_the_guide_controls_what_is_painted_into_a_mask(tiny_paper, tmp_path):
     """Grey pictures with a red or a blue patch under the mask, which only the guide tells apart."""
     torch.manual_seed(0)

@@ -58,6 +58,7 @@ def test_a_kernel_and_its_two_derivatives_match_the_twin(name, dtype):
     assert_alike(ours, theirs, TOLERANCES[dtype])
 
 
+@pytest.mark.slow
 def test_the_operators_are_registered_correctly():
     x = torch.randn(1, 3, 2, 4, device=DEVICE, requires_grad=True)
     scale, library = torch.rand(1, 3, device=DEVICE) + 1, torch.ops.pano_extrapolate
@@ -91,6 +92,7 @@ def test_the_plain_operations_stand_in_when_triton_cannot_compile(monkeypatch, c
     assert str(failure) in caplog.text
 
 
+@pytest.mark.slow
 def test_the_generator_paints_and_learns_the_same_through_the_kernels(monkeypatch):
     torch.manual_seed(0)
     generator = Generator(GeneratorConfig((8, 4), (4,))).to(DEVICE).eval()
@@ -130,6 +132,7 @@ for kernel, constants in (
 """
 
 
+@pytest.mark.slow
 def test_the_kernels_compile_for_a_gpu(tmp_path):
     compiling = os.environ | {"TRITON_INTERPRET": "0", "TRITON_CACHE_DIR": str(tmp_path)}
     done = subprocess.run([sys.executable, "-c", COMPILE], env=compiling, capture_output=True)

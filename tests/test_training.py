@@ -2,6 +2,7 @@ import json
 import subprocess
 import zipfile
 
+import cv2
 import numpy as np
 import pytest
 from helpers import TORCHRUN, run
@@ -11,10 +12,12 @@ from pano_extrapolate.core.geometry.camera import Camera
 from pano_extrapolate.core.io.files import read_exr, write_exr, write_picture
 from pano_extrapolate.core.io.model_file import SHIPPED, read_model
 from pano_extrapolate.core.training import recipes
+from pano_extrapolate.core.training.job import TrainingJob
 from pano_extrapolate.core.training.library import find_panoramas
 from pano_extrapolate.core.training.photos import read_photos
 from PIL import Image
 
+STEPS = 40
 BLOCK = "v 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 1\nf 1 2 3\nf 1 2 4\nf 1 3 4\nf 2 3 4\n"
 TEXTURES = "Asphalt Bricks Carpet Concrete Fabric Grass Roofing Wood_ Planks"
 
@@ -46,25 +49,48 @@ def scenes(tmp_path_factory):
     return out
 
 
+@pytest.mark.slow
 def test_a_synthetic_view_and_its_panorama_agree_on_depth(scenes):
-    camera = Camera(**json.loads((scenes / "views/00000_0.json").read_text())["camera"])
-    radial = sphere.sample(read_exr(scenes / "distances/00000.exr"), camera.rays())
-    depth = radial / np.linalg.norm(camera.rays(), axis=-1)
-    assert np.isclose(depth, read_exr(scenes / "views/00000_0.exr"), rtol=0.01).mean() > 0.8
+    view = min(scenes.glob("views/00000_*.json"))
+    camera = Camera(**json.loads(view.read_text())["camera"])
+    true_depth = read_exr(view.with_suffix(".exr"))
+    rays = camera.rays(true_depth.shape)
+    depth = sphere.sample(read_exr(scenes / "distances/00000.exr"), rays)
+    assert np.isclose(depth / np.linalg.norm(rays, axis=-1), true_depth, rtol=0.01).mean() > 0.8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["ambient", "survey", "plate_depth", "view_depth"])
-def test_each_supervised_network_trains(library, scenes, tmp_path, monkeypatch, name):
+def test_each_supervised_network_learns_from_scratch(library, scenes, tmp_path, monkeypatch, name):
+    """Batches that it never stepped on must cost it clearly less afterwards."""
+    torch.manual_seed(0)
     monkeypatch.setattr(recipes, "VIEWS_PER_PANORAMA", 4)
+    job = TrainingJob(name, [library], [scenes], tmp_path, 1, from_scratch=True, batch_size=4)
+    trainer = recipes.TRAINERS[name](job)
+    batches = [next(trainer.batches) for _ in range(4)]
+
+    @torch.no_grad()
+    def cost():
+        losses = [trainer.losses(trainer.average, batch) for batch in batches]
+        return sum(loss.item() for each in losses for loss in each.values()) / len(batches)
+
+    before = cost()
+    for step in range(STEPS):
+        trainer.step(step / STEPS)
+        trainer.update_average()
+    print(name, before, cost())
+    assert cost() < before - 0.15 * abs(before)
+
+
+@pytest.mark.slow
+def test_the_command_fine_tunes_the_shipped_network(library, tmp_path, monkeypatch):
     monkeypatch.setattr(recipes, "export_network", lambda *_: None)
-    options = ["--network", name, "--scenes", scenes, "--minutes", 0.01]
-    assert run("train", library, "-o", tmp_path, *options) == 0
+    assert run("train", library, "-o", tmp_path, "--network", "ambient", "--minutes", 0.005) == 0
     before, after = (
-        read_model(folder / f"{name}.safetensors")[0] for folder in (SHIPPED, tmp_path)
+        read_model(folder / "ambient.safetensors")[0] for folder in (SHIPPED, tmp_path)
     )
-    assert (
-        0 < max(np.abs(after[key] - before[key]).mean() for key in before if "weight" in key) < 0.1
-    )
+    change = np.linalg.norm(after["place.weight"] - before["place.weight"])
+    assert 0 < change < 0.5 * np.linalg.norm(before["place.weight"])
 
 
 def test_a_manifest_gives_labels_and_keeps_validation_out(tmp_path):
@@ -81,22 +107,31 @@ def test_a_manifest_gives_labels_and_keeps_validation_out(tmp_path):
         find_panoramas([tmp_path])
 
 
-def test_rgbd_pairs_are_read_as_people_lay_them_out(scenes, tmp_path, caplog):
-    view, depth = scenes / "views/00000_0.jpg", read_exr(scenes / "views/00000_0.exr")
-    millimetres = Image.fromarray(np.nan_to_num(1000 * depth, posinf=0).astype(np.uint16))
+@pytest.mark.slow
+def test_rgbd_pairs_are_read_as_people_lay_them_out(street, street_camera, tmp_path, caplog):
+    """The depth is the near road's, seen from 1.7 m up. It must come out in camera heights."""
+    drop = -street_camera.rays()[..., 2]
+    heights = np.where(drop > 0.3, 1 / drop, 0)
+    millimetres = Image.fromarray((1700 * heights).astype(np.uint16))
     for picture, depth_file in (("a.png", "a_depth.png"), ("set/rgb/b.png", "set/depth/b.png")):
-        for path, content in ((picture, Image.open(view)), (depth_file, millimetres)):
+        for path, content in ((picture, Image.open(street)), (depth_file, millimetres)):
             (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
             content.save(tmp_path / path)
     for name in ("c.jpg", "c.depth.png"):
-        Image.open(view).save(tmp_path / name)
+        Image.open(street).save(tmp_path / name)
     first, second = read_photos([tmp_path])
     assert "c.depth.png is a colour picture" in caplog.text and not first.is_calibrated
-    ratios = first.depth[first.depth > 0] / depth[first.depth > 0]
-    assert 0.1 < np.median(ratios) < 3 and np.ptp(np.percentile(ratios, [2, 98])) < 0.01
+    expected = cv2.resize(heights, first.depth.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    ratios = first.depth[expected > 0] / expected[expected > 0]
+    print(np.median(ratios))
+    assert (
+        np.median(ratios) == pytest.approx(1, abs=0.2)
+        and np.ptp(np.percentile(ratios, [2, 98])) < 0.01
+    )
     assert np.array_equal(first.depth, second.depth)
 
 
+@pytest.mark.slow
 def test_a_damaged_checkpoint_is_named_and_kept(library, tmp_path, capsys):
     (tmp_path / "ambient.checkpoint").write_text("half")
     assert run("train", library, "-o", tmp_path, "--network", "ambient") == 1
@@ -120,6 +155,7 @@ with distributed.joined():
 """
 
 
+@pytest.mark.slow
 def test_two_ranks_share_their_gradients_and_stay_alike(tmp_path):
     """One pulls the bias to 0 and the other to 4."""
     (tmp_path / "script.py").write_text(TWO_RANKS)

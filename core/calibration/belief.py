@@ -21,7 +21,7 @@ GRID = (5, 5)  # the field is smooth, so this many cells hold all that it says
 LENS_ERROR_GAIN = 1.4  # the network is surer of the lens than it turns out to be right
 LOST_ABOVE = -2.65  # a `Belief.doubt`, which few ordinary pictures pass and few steep ones do not
 LOST_ERROR_GAIN = 2.0
-STEEP_LATITUDE = math.radians(20)  # seen at every turn, it means that the pole is in the middle
+STEEP_LATITUDE = math.radians(30)  # seen at every turn, it means that the pole is in the middle
 STEEP_PITCH_DEG = 80.0
 STEEP_ERRORS = (2.0, math.radians(10))  # of the lean, which then says nothing, and of the latitude
 

@@ -16,7 +16,7 @@ from .solve import SOLVED, Solution, solve
 
 QUARTER_TURNS = range(4)
 # By how much the network must prefer the picture turned, in `Belief.strangeness`.
-SURELY_TURNED = 0.4
+SURELY_TURNED = 0.8  # turning an upright photo is far worse than only warning of a turned one
 PERHAPS_TURNED = 0.05
 
 

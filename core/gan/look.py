@@ -5,7 +5,8 @@ from pathlib import Path
 from ..arrays import Array
 from ..errors import UsageError
 from ..inference.features import framed, read_class_token
-from ..inference.runtime import Runtime, has_network
+from ..inference.runtime import Runtime
+from ..io.model_file import has_network
 from ..options import Options
 from ..plate import Plate, read_plate
 from .guide import GUIDE_NETWORK

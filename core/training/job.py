@@ -11,8 +11,7 @@ from filelock import FileLock, Timeout
 from torch import nn
 
 from ..errors import PanoError, UsageError
-from ..inference.runtime import has_network
-from ..io.model_file import SHIPPED
+from ..io.model_file import SHIPPED, has_network
 from ..networks.loading import NETWORKS, load_network
 from . import distributed
 from .checkpoint import checkpoint_path
