@@ -25,6 +25,7 @@ from pano_extrapolate.scene.placing import drop
 from pano_extrapolate.worker.client import worker
 
 
+@pytest.mark.slow
 def test_the_render_of_an_empty_rig_is_the_plate(scene, street, tmp_path):
     press(street)
     assert np.abs(render(tmp_path / "a.png") - codes(street)).max() <= 1
@@ -38,6 +39,7 @@ def test_an_empty_scene_works(scene, street, shot):
     )
 
 
+@pytest.mark.slow
 def test_a_second_press_from_edit_mode_updates_in_place(scene, street):
     press(street)
     part_of(scene, "Camera").name = "Renamed"
@@ -49,6 +51,7 @@ def test_a_second_press_from_edit_mode_updates_in_place(scene, street):
     assert snapshot(scene) == before and part_of(scene, "Ambient").packed_file.data != old
 
 
+@pytest.mark.slow
 def test_removing_the_rig_restores_the_artists_scene_after_a_reload(scene, street, tmp_path):
     scene.view_settings.look, scene.view_settings.exposure = "AgX - Punchy", 1.5
     bpy.data.objects["Light"].hide_viewport = True
@@ -74,6 +77,7 @@ def test_removing_the_rig_keeps_what_the_artist_made_from_it(scene, street):
     assert scene.objects["Mine"].data.materials[0] and "Pano Set" not in scene.objects
 
 
+@pytest.mark.slow
 def test_a_saved_file_renders_the_same_when_moved_and_without_the_add_on(scene, street, tmp_path):
     plate = shutil.copy(street, tmp_path)
     press(plate)
@@ -126,6 +130,7 @@ def test_blenders_camera_matches_ours_to_the_pixel_and_back(camera):
     assert np.degrees(anchor.to_euler().z) == pytest.approx(-40, abs=0.01)
 
 
+@pytest.mark.slow
 def test_the_rig_is_built_round_a_matched_camera(scene, street, street_camera, tmp_path):
     own = scene.camera
     set_resolution(scene, street_camera.width, street_camera.height)
@@ -169,6 +174,7 @@ def test_probes_come_down_to_uneven_ground(scene, street):
     )
 
 
+@pytest.mark.slow
 def test_exports_never_replace_each_other(scene, street, tmp_path):
     press(street)
     for _ in range(2):
@@ -177,8 +183,10 @@ def test_exports_never_replace_each_other(scene, street, tmp_path):
         "street",
         "street-2",
     ]
+    assert all((tmp_path / "street" / name).is_file() for name in ("scene.usdz", "scene.glb"))
 
 
+@pytest.mark.slow
 def test_a_rig_from_the_first_release_renders_updates_and_comes_off(scene, street, tmp_path):
     """The file was saved by 0.1.0 from Blender's default scene, with the set's faces left out."""
     bpy.ops.wm.open_mainfile(filepath=str(Path(__file__).parent / "data/rig_0.1.0.blend"))
@@ -240,6 +248,7 @@ blender.avoid_hanging_at_exit(0)
 """
 
 
+@pytest.mark.slow
 def test_the_plate_survives_an_aces_configuration(shot, street, tmp_path):
     bpy.utils.expose_bundled_modules()
     import PyOpenColorIO

@@ -15,8 +15,11 @@ from pano_extrapolate.panels.overlay import guide_lines
 
 from pano_extrapolate import api
 from pano_extrapolate.interface.live import follower
-from pano_extrapolate.scene.owned import is_baked, part_of
+from pano_extrapolate.scene.compositor_tree import find_tree
+from pano_extrapolate.scene.owned import held_roles, is_baked, part_of
 from pano_extrapolate.worker.client import worker
+
+pytestmark = pytest.mark.slow  # each presses the button, and most follow an update or render
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +54,8 @@ def follow():
 
 
 def test_the_slider_shows_a_preview_and_then_what_the_button_would(scene, settings, field):
-    before, scene.render.resolution_percentage = dome(), 50
+    before = dome()
+    scene.render.resolution_percentage = 50
     settings.to_label, settings.blend = "desert", 0.8
     assert follow() == [512, 1024] and not follower.error
     live = dome()
@@ -72,7 +76,8 @@ def test_a_drag_during_an_update_is_not_overwritten(scene, settings):
 
 
 def test_an_undone_edit_takes_its_update_back(scene, settings):
-    before, settings.seed = dome(), 5
+    before = dome()
+    settings.seed = 5
     follow()
     settings.live, settings.seed, settings.live = False, 0, True  # as an undo would, in silence
     follower.start_over(scene)
@@ -95,8 +100,9 @@ def test_a_baked_blend_renders_each_end_as_a_still_would(scene, settings, field,
     for frame, settings.blend in ((20, 1), (1, 0)):
         settings.keyframe_insert("blend", frame=frame)
     assert buttons.bake_blend() == {"FINISHED"}
-    settings.seed, baked = 2, {}
-    assert follow() == [] and is_baked(scene) and not settings.is_behind
+    settings.seed = 2
+    baked = {}
+    assert follow() == [] and is_baked(scene) and not (settings.is_behind or held_roles(scene))
     press(field)
     for frame in (1, 20):
         scene.frame_set(frame)
@@ -119,9 +125,10 @@ def test_the_lamp_and_the_world_together_are_the_panorama(scene, settings, field
 
 def test_edits_to_the_lamp_and_the_compositor_outlast_a_press(scene, settings, field):
     lamp = part_of(scene, "Key Light")
-    tree = scene.node_tree if bpy.app.version < (5, 0) else scene.compositing_node_group
+    tree = find_tree(scene)
     heading, energy = lamp.rotation_euler.z, lamp.data.energy
-    lamp.rotation_euler.z, settings.label = heading + 1, "snow field"
+    lamp.rotation_euler.z = heading + 1
+    settings.label = "snow field"
     tree.nodes.new("CompositorNodeGlare")
     before = snapshot(scene)
     press(field)
@@ -131,8 +138,18 @@ def test_edits_to_the_lamp_and_the_compositor_outlast_a_press(scene, settings, f
     assert lamp.rotation_euler.z == pytest.approx(heading)
 
 
+def test_the_rig_follows_an_edit_to_the_lamp(scene, settings):
+    before = dome()
+    part_of(scene, "Key Light").rotation_euler.z += 2
+    bpy.context.view_layer.update()
+    assert follow() == [512, 1024] and not np.array_equal(dome(), before)
+    bpy.context.view_layer.update()
+    assert not (settings.is_behind or held_roles(scene))
+
+
 def test_grading_changes_the_objects_and_shadows_but_not_the_plate(settings, field, tmp_path):
     settings.layers_folder = str(tmp_path)
+    settings.grain = settings.softness = settings.black_level = settings.roll_off = 0
     results = []
     for settings.exposure, settings.warmth, settings.shadow_strength in ((0, 0, 1), (-1, 0.5, 2)):
         picture = render(tmp_path / "a.png")
@@ -150,7 +167,8 @@ def test_grading_changes_the_objects_and_shadows_but_not_the_plate(settings, fie
 
 
 def test_the_fast_outdoor_light_looks_much_the_same_in_the_open(scene, settings, field, tmp_path):
-    full, settings.fast_outdoor = render(tmp_path / "a.png"), True
+    full = render(tmp_path / "a.png")
+    settings.fast_outdoor = True
     press(field)
     assert not part_of(scene, "Set").visible_diffuse and part_of(scene, "Set").visible_glossy
     assert (

@@ -20,9 +20,18 @@ Roles = Mapping[bpy.types.ID, str]
 
 WITH_SETTINGS = ("OBJECT", "CAMERA", "LIGHT", "MATERIAL", "WORLD")
 NESTED_SETTINGS = ("cycles", "dof")
-# Other views of a setting that is described anyway, and the state of the interface.
-UNDESCRIBED = ("matrix_", "dimensions", "active_", "paint_", "use_nodes", "angle_x", "angle_y")
-MESH_ATTRIBUTES = {"position", "material_index", "sharp_face"}  # that are described by other means
+UNDESCRIBED = (
+    *("matrix_", "dimensions", "angle_x", "angle_y"),  # other views of what is described
+    *("active_", "paint_"),  # the state of the interface
+    *("use_nodes", "subsurface_method"),  # a later Blender changes them as it opens the file
+)
+# The mesh attributes whose values are described: the field to read, its type and its width.
+MESH_ATTRIBUTES = {
+    "position": ("vector", np.float32, 3),
+    ".corner_vert": ("value", np.int32, 1),
+    "material_index": ("value", np.int32, 1),
+    "sharp_face": ("value", bool, 1),
+}
 TOLERANCE = 1e-5
 
 
@@ -86,10 +95,6 @@ def _plain(value: Any) -> Any:
     return value if isinstance(value, str | int | float) else list(value)
 
 
-def _checksum(data: Any) -> int:
-    return zlib.crc32(data)
-
-
 def _content_of(part: bpy.types.ID, roles: Roles) -> Values:
     if isinstance(part, bpy.types.Mesh):
         return _mesh(part, roles)
@@ -105,31 +110,34 @@ def _content_of(part: bpy.types.ID, roles: Roles) -> Values:
 def _image(image: bpy.types.Image) -> Values:
     return {
         "is painted": image.is_dirty,
-        "file": _checksum(image.packed_file.data) if image.packed_file else image.filepath,
+        "file": zlib.crc32(image.packed_file.data) if image.packed_file else image.filepath,
         "source": image.source,
         "colour space": image.colorspace_settings.name,
     }
 
 
-def _column(items: bpy.types.bpy_prop_collection, name: str, dtype: type, width: int = 1) -> int:
+def _column(items: bpy.types.bpy_prop_collection, name: str, dtype: type, width: int) -> int:
+    """Zeros count as nothing, as Blender adds and drops attributes that hold only zeros."""
     values = np.empty(width * len(items), dtype)
     items.foreach_get(name, values)
-    return _checksum(values)
+    return zlib.crc32(values) if values.any() else 0
 
 
 def _mesh(mesh: bpy.types.Mesh, roles: Roles) -> Values:
-    layers = {each.name for each in mesh.attributes if not each.is_internal} - MESH_ATTRIBUTES
+    layers = {each.name for each in mesh.attributes if not each.is_internal} - set(MESH_ATTRIBUTES)
+    values = {
+        name: _column(mesh.attributes[name].data, *layout) if name in mesh.attributes else 0
+        for name, layout in MESH_ATTRIBUTES.items()
+    }
     slots = {
         f"material {index}": roles.get(material, "other")
         for index, material in enumerate(mesh.materials)
         if material
     }
-    return slots | {
+    return {
+        **values,
+        **slots,
         "slots": len(mesh.materials),
-        "positions": _column(mesh.vertices, "co", np.float32, 3),
-        "corners": _column(mesh.loops, "vertex_index", np.int32),
-        "face materials": _column(mesh.polygons, "material_index", np.int32),
-        "smooth faces": _column(mesh.polygons, "use_smooth", bool),
         "edges": len(mesh.edges),
         "layers": ", ".join(sorted(layers)),
         "has shape keys": mesh.shape_keys is not None,
@@ -154,7 +162,7 @@ def _nodes(tree: bpy.types.NodeTree, roles: Roles) -> Values:
     curves = curves_of(tree)
     animated = {curve.data_path for curve in curves}
     found: Values = {
-        "nodes": _checksum(" ".join(sorted(labels.values())).encode()),
+        "nodes": zlib.crc32(" ".join(sorted(labels.values())).encode()),
         "curves": len(curves),
         "keyframes": sum(_column(curve.keyframe_points, "co", np.float32, 2) for curve in curves),
     }

@@ -40,6 +40,8 @@ def migrate(owned: Owned) -> None:
             known[role]["settings"]["scale"] = [owned.record.get("radius", 1)] * 3
         _find_matched_camera(owned, viewpoint)
         known["World"]["content"]["Mapping 1: Rotation"] = [0, 0, -viewpoint.anchor.to_euler().z]
+    if "Surroundings" not in owned.record["parts"]:  # as in release 0.1
+        known |= known["Release 0.1"]
     for role, part in parts_of(owned.scene).items():
         values = known.get(re.sub(r" \d+$", "", role), {"settings": {}, "content": {}})
         if isinstance(part, bpy.types.Image):
@@ -53,7 +55,7 @@ def migrate(owned: Owned) -> None:
 def _viewpoint(owned: Owned) -> Viewpoint:
     """Only a rig that was built round the scene's camera stands away from the origin."""
     anchor = Matrix.Rotation(owned.record.get("turn", 0), 4, "Z")
-    if (surfaces := owned.get("Set")) and _uses_scene_camera(owned):
+    if (surfaces := owned.get("Set")) and (_uses_scene_camera(owned) or owned.record.get("turn")):
         anchor.translation = surfaces.location
     return Viewpoint(Camera.from_json(json.loads(owned.record["camera"])), _height(owned), anchor)
 

@@ -75,7 +75,7 @@ def point_under(scene: bpy.types.Scene, pixel: Pixel) -> Vector:
 def point_clouds(
     graph: bpy.types.Depsgraph, objects: Iterable[bpy.types.Object]
 ) -> Iterator[tuple[bpy.types.Object, Array]]:
-    """World positions of the vertices of the objects that are shown, with those of their instances."""
+    """World positions of the vertices of those objects that are shown, and of their instances."""
     wanted = set(objects)
     count = 0
     for instance in graph.object_instances:
