@@ -46,7 +46,7 @@ class PhotoFrame:
 class ClickTool(RigOperator):
     """Asks for one click for each of its `prompts`. Backspace takes one back, and Esc cancels."""
 
-    prompts = ("",)
+    prompts: tuple[str, ...] = ()
     handler = None
 
     def locate(self, context: Context, point: Vector) -> Vector:
@@ -74,8 +74,8 @@ class ClickTool(RigOperator):
         # In a quad view the last is the one that can look through the camera.
         self.region = [each for each in context.area.regions if each.type == "WINDOW"][-1]
         self.area = context.area
-        self.clicks = []
-        self.pointer = []  # empty while it is nowhere that will do
+        self.clicks: list[Vector] = []
+        self.pointer: list[Vector] = []  # empty while it is nowhere that will do
         self.prepare(context)
         self.handler = bpy.types.SpaceView3D.draw_handler_add(
             self.draw_overlay, (), "WINDOW", "POST_PIXEL"

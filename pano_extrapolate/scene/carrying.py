@@ -124,7 +124,7 @@ def _boxes(
     """Round each object and its children, if they render anything."""
     root_of = {each: root for root in roots for each in (root, *root.children_recursive)}
     layer.update()
-    corners = defaultdict(list)
+    corners: defaultdict[bpy.types.Object, list[Array]] = defaultdict(list)
     for obj, points in point_clouds(
         layer.depsgraph, (obj for obj in root_of if not obj.hide_render)
     ):

@@ -14,6 +14,7 @@ from typing import Any
 import bpy
 import numpy as np
 from bpy_extras.anim_utils import action_get_channelbag_for_slot
+from numpy.typing import NDArray
 
 Values = dict[str, Any]
 Roles = Mapping[bpy.types.ID, str]
@@ -118,7 +119,7 @@ def _image(image: bpy.types.Image) -> Values:
 
 def _column(items: bpy.types.bpy_prop_collection, name: str, dtype: type, width: int) -> int:
     """Zeros count as nothing, as Blender adds and drops attributes that hold only zeros."""
-    values = np.empty(width * len(items), dtype)
+    values: NDArray[Any] = np.empty(width * len(items), dtype)
     items.foreach_get(name, values)
     return zlib.crc32(values) if values.any() else 0
 

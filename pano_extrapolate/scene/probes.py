@@ -16,7 +16,12 @@ from .placing import PLACED, UP, Surfaces, point_under
 from .viewpoint import Pixel, Viewpoint
 
 FINISHES: dict[str, dict[str | int, object]] = {  # from left to right
-    "Grey Ball": {"Base Color": (0.18, 0.18, 0.18, 1), "IOR": 1, "Roughness": 1},  # so no gloss
+    "Grey Ball": {
+        "Base Color": (0.18, 0.18, 0.18, 1),
+        "Roughness": 1,
+        "Specular IOR Level": 0,
+        "IOR": 1,  # which keeps it matt in USD too
+    },
     "Chrome Ball": {"Base Color": (0.9, 0.9, 0.9, 1), "Metallic": 1, "Roughness": 0},
     "Glossy Ring": {"Base Color": (0.9, 0.6, 0.2, 1), "Metallic": 1, "Roughness": 0.15},
 }

@@ -53,21 +53,21 @@ def build_rig(
     takes_over = afresh or not keep_render_settings
     scaled = anchor @ Matrix.Scale(units_per_metre(scene), 4)
     viewpoint = Viewpoint(source.camera, source.camera_height, scaled)
-    _begin(Owned(scene), matched_camera, takes_over)
+    owned = Owned(scene)
+    _begin(owned, matched_camera, takes_over)
     try:
-        with EditGuard(scene, rebuild, afresh) as owned:
+        with EditGuard(scene, rebuild, afresh) as guard:
             # Round a camera that the artist has matched, their own objects are right as they are.
             carrier = None if afresh else Carrier(owned, layer, viewpoint, bool(matched_camera))
             if is_new:
                 switch_off_lights(owned)
             if takes_over:
                 set_up_render(owned, source.camera)
-            _build_parts(owned, source, viewpoint, fast_outdoor, frames or {}, afresh)
+            _build_parts(guard, source, viewpoint, fast_outdoor, frames or {}, afresh)
     except (PanoError, RuntimeError) as error:
         if is_new:
             remove_rig(scene)
         raise PanoError(str(error).strip()) from error
-    owned = Owned(scene)
     if takes_over:
         take_over_world(owned, owned.get("World"))
         take_over_camera(owned, owned.get("Camera"))
