@@ -5,6 +5,7 @@ import zipfile
 import cv2
 import numpy as np
 import pytest
+import torch
 from helpers import TORCHRUN, run
 from pano_extrapolate.core.errors import PanoError
 from pano_extrapolate.core.geometry import sphere

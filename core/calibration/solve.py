@@ -47,9 +47,10 @@ def _lens_chances(fit: Fit, lenses: Candidates, log_focals: Array) -> Array:
 
 def _weigh_lenses(fit: Fit, start: Candidates, angles: Mask) -> tuple[Candidates, Array]:
     """The median lens, aimed; and the variance over all lenses of each of its values."""
-    reach = np.clip(fit.belief.log_focal + np.array([-1, 1]) * LENS_REACH, *LIMITS[Value.LOG_FOCAL])
-    tried = np.linspace(*reach, LENSES)
-    log_focals = np.linspace(*reach, INTERPOLATED_LENSES)
+    reach = fit.belief.log_focal + np.array([-LENS_REACH, LENS_REACH])
+    widest, longest = reach.clip(*LIMITS[Value.LOG_FOCAL])
+    tried = np.linspace(widest, longest, LENSES)
+    log_focals = np.linspace(widest, longest, INTERPOLATED_LENSES)
     lenses = fit.aim(start.with_each(Value.LOG_FOCAL, tried), angles)
     chances = _lens_chances(fit, lenses, log_focals)
     median = np.interp(0.5, chances.cumsum() - chances / 2, log_focals)

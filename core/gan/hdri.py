@@ -18,7 +18,7 @@ from .paste import paste
 
 METER_SIZE = 64
 ASPECT_SLACK = 0.02  # how far from 2:1 a panorama may be
-TALLEST = RANGES["width"][1] // 2
+TALLEST = int(RANGES["width"][1]) // 2
 
 
 def read_panorama(path: Path) -> Array:

@@ -13,7 +13,6 @@ import numpy as np
 from ..arrays import Array
 from ..depth.view import (
     PRIOR_HEIGHT,
-    VIEW_SIZE,
     prior_along,
     ray_cues,
     sphere_cameras,
@@ -24,8 +23,8 @@ from ..errors import PanoError
 from ..geometry import sphere
 from ..geometry.camera import Camera
 from ..imaging.colour import auto_exposure
-from ..inference.views import PATCH
 from ..io.files import read_exr
+from ..networks.spec import PATCH, VIEW_SIZE
 from ..plate import read_plate
 from .features import channels_first
 from .feed import Source, Tensors

@@ -19,7 +19,6 @@ from ..geometry import sphere
 from ..geometry.camera import Camera
 from ..imaging.colour import LUMINANCE
 from ..inference.views import (
-    PATCH,
     SURVEY_BLURS,
     SURVEY_PIXELS,
     frame_size,
@@ -28,8 +27,8 @@ from ..inference.views import (
     random_frame,
 )
 from ..io.files import read_exr
-from ..lighting.estimate import MAP_HEIGHT
 from ..lighting.key import split_key, total_light
+from ..networks.spec import MAP_HEIGHT, PATCH
 from .feed import Tensors
 from .gan.scenes import exposure
 from .library import Entry, readable
