@@ -141,14 +141,25 @@ def test_a_clean_sharp_plate_adds_nothing():
 
 
 def test_objects_and_shadows_stay_between_the_plates_black_and_white():
-    faded = 0.02 + 0.85 * np.clip(2 * blocks() - 0.3, 0, 1)
+    scene = cv2.resize(np.random.default_rng(0).normal(0.5, 0.4, (30, 30)), (400, 400))
+    faded = np.dstack([0.008 + 0.862 * np.clip(scene, 0, 1)] * 3).astype(np.float32)
     finish = measure_finish(Plate(to_bytes(faded)))
-    assert (finish.black, finish.white) == pytest.approx((0.02, 0.87), rel=0.05)
+    assert (finish.black, finish.white) == pytest.approx((0.008, 0.87), rel=0.05)
     formula = Formula(ArrayOperations(), finish, Controls(grain=0, softness=0))
     ramp = np.float32([0, 0.18, 50]).reshape(1, 3, 1)
     toned = formula.finished(Objects(ramp, np.ones_like(ramp))).colour.ravel()
-    assert toned == pytest.approx([0.02, 0.2, 0.87], rel=0.05)
-    assert np.allclose(formula.over(faded, 0, Objects(0, 0)), 0.02, rtol=0.05)
+    assert toned == pytest.approx([0.008, 0.185, 0.87], rel=0.05)
+    assert np.allclose(formula.over(faded, 0, Objects(0, 0)), 0.008, rtol=0.05)
+
+
+def test_a_plate_that_merely_lacks_black_and_white_limits_nothing():
+    yard = 0.05 + 0.7 * blocks()
+    doors = yard.copy()
+    doors[50:150, 50:150] = 0.02
+    doors[250:350, 250:350] = 0.85
+    for light in (yard, doors):
+        finish = measure_finish(Plate(to_bytes(light)))
+        assert (finish.black, finish.white) == (0, 1)
 
 
 @pytest.mark.parametrize("size", [(1, 1), (4, 700), (64, 64)])

@@ -6,7 +6,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, Mask
 from ..imaging.colour import luminance
 from ..imaging.finish import COARSE_GRAIN_SIGMA, Finish
 from .plate import Plate
@@ -28,10 +28,15 @@ FEWEST_EDGE_PIXELS = 30
 SOBEL_VARIANCE = 0.4  # the blur, in square pixels, that the gradient filter itself adds
 MOST_BLUR = 6.0
 
-DARKEST_PERCENT = 0.1
-MOST_BLACK = 0.03  # a plate with nothing this dark has no black in it to measure
-BRIGHTEST_PERCENT = 99.95
-LEAST_WHITE = 0.8  # likewise
+EXTREME_PERCENT = 0.1
+HIGHEST_FLOOR = 0.03  # a plate with nothing this dark has no black in it to measure
+MOST_BLACK = 0.01  # the light that is read from a faded plate already carries some of the lift
+LEAST_WHITE = 0.8
+NEAR_BLACK = 1.25  # times the darkest level
+NEAR_WHITE = 0.98
+PILE_SHARE = 0.003  # of the pixels
+FEWEST_SPOTS = 12
+SPOT_GAP = 9  # pixels; nearer ones are one spot, as noise breaks an even surface into specks
 UNCLIPPED_WHITE = 1e4
 
 
@@ -122,16 +127,38 @@ def _blur(tiles: list[Array]) -> float:
     return min(math.sqrt(max(variance, 0)), MOST_BLUR)
 
 
+def _is_limit(near: Mask) -> bool:
+    """Whether the pixels near a level mark the camera's limit, and not just one surface's colour.
+
+    At a limit, many separate things pile up: crevices at black, and highlights at white.
+    """
+    joined = cv2.dilate(near.astype(np.uint8), np.ones((SPOT_GAP, SPOT_GAP), np.uint8))
+    spots = cv2.connectedComponents(joined)[0] - 1  # the first label is the background
+    return bool(near.mean() >= PILE_SHARE and spots >= FEWEST_SPOTS)
+
+
+def _black(light: Array) -> float:
+    levels = luminance(light)
+    darkest = float(np.percentile(levels, EXTREME_PERCENT))
+    is_floor = darkest < HIGHEST_FLOOR and _is_limit(levels <= NEAR_BLACK * darkest)
+    return min(darkest, MOST_BLACK) if is_floor else 0.0
+
+
+def _white(light: Array) -> float:
+    levels = light.max(2)
+    brightest = float(np.percentile(levels, 100 - EXTREME_PERCENT))
+    is_ceiling = brightest > LEAST_WHITE and _is_limit(levels >= NEAR_WHITE * brightest)
+    return brightest if is_ceiling else 1.0
+
+
 def measure_finish(plate: Plate) -> Finish:
     tiles = _tiles(plate)
     fine_grain, coarse_grain = (each / math.sqrt(plate.exposure) for each in _grain(tiles))
-    small = plate.linear(plate.size_within(512))  # in which noise has averaged out
-    darkest = float(np.percentile(luminance(small), DARKEST_PERCENT))
-    brightest = float(np.percentile(small.max(2), BRIGHTEST_PERCENT))
+    small = plate.linear(plate.size_within(512)) * plate.exposure  # where noise has averaged out
     return Finish(
         fine_grain,
         coarse_grain,
         _blur(tiles),
-        black=min(darkest, MOST_BLACK / plate.exposure),
-        white=UNCLIPPED_WHITE / plate.exposure if plate.is_linear else max(brightest, LEAST_WHITE),
+        black=_black(small) / plate.exposure,
+        white=UNCLIPPED_WHITE / plate.exposure if plate.is_linear else _white(small),
     )
