@@ -100,6 +100,21 @@ def test_each_format_that_blender_writes_is_read_without_a_suffix(tmp_path, name
     assert error(tmp_path / "packed") < 2
 
 
+@pytest.mark.parametrize("suffix", ["tga", "sgi", "dpx", "jp2", "bmp", "ppm", "png", "tif"])
+def test_a_truncated_file_of_any_format_is_refused(tmp_path, suffix):
+    noise = np.random.default_rng(0).integers(0, 65536, (96, 96, 3), np.uint16)
+    path = save(tmp_path / f"cut.{suffix}", noise)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(PanoError, match=rf"cut.{suffix}: .*damaged"):
+        read_plate(path)
+
+
+def test_a_lab_tiff_is_refused_by_name(tmp_path):
+    Image.new("LAB", (8, 8)).save(tmp_path / "a.tif")
+    with pytest.raises(PanoError, match="Lab"):
+        read_plate(tmp_path / "a.tif")
+
+
 @pytest.mark.parametrize("kind", ["AVIF", "DDS", "MPO", "PPM"])
 def test_formats_that_blender_only_opens(tmp_path, kind):
     Image.fromarray(CLEAN).save(tmp_path / "a", kind)
@@ -345,11 +360,11 @@ def test_a_project_from_an_early_fspy_gives_its_picture(tmp_path):
     assert plate.size == (60, 40) and plate.camera is None
 
 
-def test_a_reference_distance_that_cannot_be_used_is_explained(tmp_path, caplog):
+def test_a_reference_distance_that_cannot_be_used_is_explained(tmp_path):
     def raise_origin(state):
         state["cameraParameters"]["cameraTransform"]["rows"][2][3] = -100
 
     (tmp_path / "a.fspy").write_bytes(edited_project(raise_origin))
     plate = read_plate(tmp_path / "a.fspy")
     assert plate.camera.hfov_deg == pytest.approx(70) and plate.camera_height is None
-    assert "not below the camera" in caplog.text
+    assert "not below the camera" in plate.notes[0]

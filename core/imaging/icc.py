@@ -73,7 +73,8 @@ def encoding_of(profile: bytes) -> Encoding | None:
 
 def _through_tables(codes: NDArray[np.uint8], profile: bytes | None) -> NDArray[np.uint8]:
     mode = "CMYK" if codes.shape[2] == 4 else "RGB"
-    picture = Image.frombytes(mode, codes.shape[1::-1], codes.tobytes())
+    height, width = codes.shape[:2]
+    picture = Image.frombytes(mode, (width, height), codes.tobytes())
     if not profile:
         return np.asarray(picture.convert("RGB"))
     converted = ImageCms.profileToProfile(

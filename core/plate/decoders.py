@@ -13,6 +13,7 @@ import imageio.v3 as imageio
 import numpy as np
 import OpenEXR
 import pi_heif
+from imageio.plugins.pillow import PillowPlugin
 from PIL import Image
 
 from ..imaging.colour import REC_709, srgb_curve
@@ -38,11 +39,11 @@ def _aspect_of(density_x: float, density_y: float) -> float:
 
 def decode_photo(path: Path) -> Stored:
     """The 8-bit formats. Of a file with several pictures, the first."""
-    with path.open("rb") as file, imageio.imopen(file, "r", plugin="pillow") as reader:
+    with path.open("rb") as file, imageio.imopen(file, "r", plugin=PillowPlugin) as reader:
         height, width = reader.properties(index=0).shape[:2]
         check_size(width, height)
         info = reader.metadata(index=0, exclude_applied=False)
-        mode = None if info["mode"] in ("RGB", "CMYK") else "RGB"
+        mode: Any = None if info["mode"] in ("RGB", "CMYK") else "RGB"
         pixels = reader.read(index=0, mode=mode, writeable_output=False)
     return Stored(
         pixels,
@@ -56,8 +57,8 @@ def decode_photo(path: Path) -> Stored:
 def _png_encoding(chunks: dict[bytes, bytes]) -> Encoding | None:
     """By the standard's order of precedence. None leaves it to the profile, or to sRGB."""
     if b"cICP" in chunks:
-        primaries, transfer, _, full_range = chunks[b"cICP"]
-        return from_cicp(primaries, transfer, bool(full_range))
+        gamut, transfer, _, full_range = chunks[b"cICP"]
+        return from_cicp(gamut, transfer, bool(full_range))
     if b"iCCP" in chunks or b"sRGB" in chunks or not int.from_bytes(chunks.get(b"gAMA", b"")):
         return None
     exponent = PNG_FIXED_POINT_ONE / int.from_bytes(chunks[b"gAMA"])
@@ -66,7 +67,7 @@ def _png_encoding(chunks: dict[bytes, bytes]) -> Encoding | None:
     if any(chunks.get(b"cHRM", b"")):
         white_first = np.frombuffer(chunks[b"cHRM"], ">u4") / PNG_FIXED_POINT_ONE
         primaries = np.roll(white_first, -2).tolist()
-    declared = {kind: chunks[kind] for kind in (b"gAMA", b"cHRM") if kind in chunks}
+    declared = {kind: data for kind, data in chunks.items() if kind in (b"gAMA", b"cHRM")}
     return Encoding.of(curve, primaries, declared)
 
 

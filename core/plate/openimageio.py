@@ -21,6 +21,7 @@ from .stored import Stored, check_size
 
 OPTIONS = {"oiio:UnassociatedAlpha": 1}  # alpha is ignored, so it must not darken the colours
 TIFF_CMYK = 5  # photometric interpretations
+TIFF_LAB = (8, 9, 10)
 TIFF_SENSOR_DATA = (32803, 34892)
 TIFF_IS_PREVIEW = 1  # a bit of the subfile type
 DPX_ENCODINGS = {
@@ -83,7 +84,7 @@ def _pixels(reader: Any, channels: int) -> Any:
     oiio = library()
     depth = {oiio.UINT8: "uint8", oiio.UINT16: "uint16"}.get(reader.spec().format.basetype, "float")
     pixels = reader.read_image(reader.current_subimage(), 0, 0, channels, depth)
-    if pixels is None:
+    if pixels is None or reader.has_error:  # a truncated TIFF comes back half filled
         raise OSError(reader.geterror())
     return pixels[..., 0] if channels == 1 else pixels
 
@@ -93,7 +94,10 @@ def decode_with_openimageio(path: Path, kind: str | None) -> Stored:
         _pass_previews(reader)
         spec = reader.spec()
         check_size(spec.width, spec.height)
-        if spec.get("tiff:PhotometricInterpretation") == TIFF_CMYK:  # for the profile to convert
+        colour_model = spec.get("tiff:PhotometricInterpretation")
+        if colour_model in TIFF_LAB:  # OpenImageIO's conversion is visibly wrong
+            raise PanoError("its colours are Lab: save it as RGB")
+        if colour_model == TIFF_CMYK:  # for the profile to convert
             with _opened(path, kind, OPTIONS | {"oiio:RawColor": 1}) as inks:
                 pixels = _pixels(inks, 4)
         else:

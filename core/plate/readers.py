@@ -1,6 +1,5 @@
 """From a file to a plate."""
 
-import logging
 import tempfile
 import warnings
 from collections.abc import Callable
@@ -38,8 +37,6 @@ DECODERS: dict[str | None, Callable[[Path], Stored]] = {
     "heif": decoders.decode_heif,
     "openexr": decoders.decode_openexr,
 }
-
-log = logging.getLogger(__name__)
 
 
 def _has_range_of_a_photo(picture: Picture) -> bool:
@@ -96,14 +93,10 @@ def read_plate(path: Path, inside_bars: bool = False) -> Plate:
     """
     try:
         with warnings.catch_warnings(action="ignore"):
-            plate = _read(path, inside_bars)
+            return _read(path, inside_bars)
     except PanoError as error:
         cause = str(error)
     except Exception as error:  # each decoder has its own exceptions
         detail = " ".join(str(error).split())
         cause = getattr(error, "strerror", None) or f"the file is truncated or damaged ({detail})"
-    else:
-        for note in plate.notes:
-            log.warning("%s: %s", path, note)
-        return plate
     raise PanoError(f"{path}: {cause}")

@@ -105,8 +105,10 @@ class NodeOperations:
 
     def blur(self, picture: Wire, sigma: Value) -> Wire:
         size = _plain(sigma * BLUR_SIZE_IN_SIGMAS)
-        inputs = {0: picture.socket, "Size": size if isinstance(sigma, Wire) else (size, size)}
-        blurred = Wire(self.nodes, self.nodes("CompositorNodeBlur", inputs))
+        sides = size if isinstance(sigma, Wire) else (size, size)
+        blurred = Wire(
+            self.nodes, self.nodes("CompositorNodeBlur", {0: picture.socket, "Size": sides})
+        )
         return blurred if picture.is_colour else blurred.grey()
 
     def noise(self, like: Wire, seed: int) -> Wire:
