@@ -50,8 +50,9 @@ def render(path):
 def snapshot(scene):
     """What the rig must leave as it found it."""
     kinds = "objects meshes images materials worlds lights cameras collections node_groups actions"
-    view, legacy, lamp = scene.view_settings, bpy.app.version < (5, 0), bpy.data.objects["Light"]
-    tree = scene.node_tree if legacy else scene.compositing_node_group
+    view = scene.view_settings
+    lamp = bpy.data.objects["Light"]
+    tree = scene.node_tree if bpy.app.version < (5, 0) else scene.compositing_node_group
     return (
         {kind: sorted(getattr(bpy.data, kind).keys()) for kind in kinds.split()},
         (scene.world, scene.camera, scene.render.engine, scene.render.resolution_x),

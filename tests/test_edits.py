@@ -170,7 +170,7 @@ def test_a_baked_rig_is_guarded_and_copied_too(scene, shot):
     still = environment(shot)
     for name in (DOME_STEPS, GROUND_LIGHT_STEPS):
         shutil.copy(still.panorama, still.folder / name)
-    baked = replace(still, blends=(0, 1), lights=(replace(still.key, gains=(1, 2)),))
+    baked = replace(still, blends=(0, 1), lights=(replace(still.lights[0], gains=(1, 2)),))
     frames = {1: 0, 9: 1}
     build(scene, baked, frames=frames)
     scene.frame_set(5)

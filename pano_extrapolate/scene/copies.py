@@ -101,7 +101,8 @@ def _repoint(owner: bpy.types.ID, twins: Twins) -> None:
         if getattr(struct, "link", None) == "DATA":
             continue  # a material slot that shows its mesh's material
         for name, about in struct.bl_rna.properties.items():
-            if about.type == "POINTER" and not about.is_readonly and name != "active_material":
+            is_alias = name == "active_material" or getattr(about, "is_deprecated", False)
+            if about.type == "POINTER" and not (about.is_readonly or is_alias):
                 used = getattr(struct, name)
                 if isinstance(used, bpy.types.ID) and used in twins:
                     _point(struct, name, twins[used])
