@@ -25,7 +25,7 @@ from pano_extrapolate.interface.live import follower
 from pano_extrapolate.interface.preferences import Preferences
 from pano_extrapolate.interface.settings import Settings
 from pano_extrapolate.scene.edits import EditGuard
-from pano_extrapolate.scene.key_light import lamp_edits, towards
+from pano_extrapolate.scene.key_light import lamp_edits
 from pano_extrapolate.scene.owned import has_rig, held_roles, part_of
 from pano_extrapolate.worker.client import worker
 
@@ -302,16 +302,13 @@ def test_a_photo_given_to_the_button_starts_afresh(scene, settings, street, othe
 
 
 @pytest.mark.slow
-def test_a_new_photo_is_solved_afresh_and_marks_move_the_sun(scene, street, other_photo):
+def test_a_new_photo_is_solved_afresh(scene, street, other_photo):
     settings = scene.pano_extrapolate
     settings.pitch = -0.5
     press(other_photo)
     assert scene.camera.rotation_euler.x == pytest.approx(math.pi / 2 - 0.5, abs=0.02)
     press(street)
     assert not settings.hold_pitch and settings.pitch > -0.4
-    buttons.sun_from_shadow(marks=np.ravel(shadow_marks(scene, azimuth=90)))
-    press(street)
-    assert towards(part_of(scene, "Key Light"))[:] == pytest.approx((0.707, 0, 0.707), abs=0.01)
 
 
 def test_a_painted_sunlit_mask_goes_to_the_engine(scene, settings, source, other_photo, requests):

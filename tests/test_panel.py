@@ -16,6 +16,7 @@ from pano_extrapolate.panels.overlay import guide_lines
 from pano_extrapolate import api
 from pano_extrapolate.interface.live import follower
 from pano_extrapolate.scene.compositor_tree import find_tree
+from pano_extrapolate.scene.key_light import lamp_is_ahead
 from pano_extrapolate.scene.owned import held_roles, is_baked, part_of
 from pano_extrapolate.worker.client import worker
 
@@ -139,10 +140,9 @@ def test_edits_to_the_lamp_and_the_compositor_outlast_a_press(scene, settings, f
 
 
 def test_the_rig_follows_an_edit_to_the_lamp(scene, settings):
-    before = dome()
     part_of(scene, "Key Light").rotation_euler.z += 2
     bpy.context.view_layer.update()
-    assert follow() == [512, 1024] and not np.array_equal(dome(), before)
+    assert lamp_is_ahead(scene) and follow() == [512, 1024] and not lamp_is_ahead(scene)
     bpy.context.view_layer.update()
     assert not (settings.is_behind or held_roles(scene))
 
