@@ -67,7 +67,8 @@ def build_set(
     mesh = source.mesh
     materials = _materials(owned, source, projection)
     slots = _slots(source, fast_outdoor)
-    uvs = panorama_uvs(mesh.vertices - np.float32(source.frames[0].position), mesh.faces)
+    eye = np.array(source.frames[0].position, np.float32)
+    uvs = panorama_uvs(mesh.vertices - eye, mesh.faces)
     for role, chosen in zip(SET_ROLES, (~mesh.is_skirt, mesh.is_skirt), strict=True):
         obj = owned.object(role, bpy.data.meshes.new)
         obj.data.materials.clear()
