@@ -21,6 +21,7 @@ EXPORT_FILES = {"usd": ("scene.usdz",), "glb": ("scene.glb", "scene_panorama.exr
 TRAINING_MINUTES = {
     "generator": 60,
     "ambient": 0.5,
+    "light": 60,
     "survey": 60,
     "plate_depth": 60,
     "view_depth": 60,

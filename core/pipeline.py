@@ -5,25 +5,33 @@ from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
-from .arrays import Array
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
 from .calibration.calibrate import Calibration, calibrate
 from .calibration.evidence import CameraEvidence
-from .depth.estimate import DepthModels
+from .depth.estimate import DepthModels, level_surfaces
 from .depth.fusion import DepthSphere
-from .depth.geometry import Geometry, join
+from .depth.geometry import Geometry, join, stand_on_ground
 from .depth.meshing import build_mesh
+from .depth.scale import estimate_height, height_from_length
 from .depth.view import DepthView
 from .gan.extrapolate import Conditioning, draw_latent, extrapolate
 from .gan.hdri import around_plate, own_hdri
 from .gan.look import Look
 from .geometry.camera import Camera
+from .geometry.marks import marked_rays
 from .geometry.mesh import Mesh
-from .inference.features import Survey, read_class_token, survey
+from .inference.features import Features, read_features
 from .inference.runtime import Runtime
+from .lighting.balance import balanced
 from .lighting.edits import with_sun_options
-from .lighting.estimate import KeyEstimate, estimate_key
+from .lighting.estimate import LightEstimate, estimate_light, given_sun
 from .lighting.panorama import Panorama
-from .options import DEFAULT_CAMERA_HEIGHT, Options
+from .lighting.reading import LightReading, read_light
+from .lighting.sunlit import read_mask, sharpened
+from .options import Options
 from .plate import Plate
 from .stages import CALIBRATE, EXTRAPOLATE, Stage
 
@@ -73,12 +81,8 @@ class Shot:
         return shot
 
     @step()
-    def class_token(self) -> Array:
-        return read_class_token(self.plate, self.runtime)
-
-    @step()
-    def survey(self) -> Survey:
-        return survey(self.plate, self.runtime)
+    def features(self) -> Features:
+        return read_features(self.plate, self.runtime)
 
     @step()
     def camera_evidence(self) -> CameraEvidence:
@@ -92,9 +96,33 @@ class Shot:
     def camera(self) -> Camera:
         return self.calibration.camera
 
-    @step(CALIBRATE, "sun", "sun_marks", "sunlit")
-    def key_estimate(self) -> KeyEstimate:
-        return estimate_key(self.plate, self.camera, self.survey)
+    @property
+    def frame_camera(self) -> Camera:
+        """Of the whole frame, in which users give pixels. `camera` sees only inside any bars."""
+        return self.plate.bars.around(self.camera)
+
+    @step(CALIBRATE, "model")
+    def light_reading(self) -> LightReading:
+        model = self.options.files().get("model")
+        return read_light(self.plate, self.camera, self.features.tokens, self.runtime, model)
+
+    @step("sunlit")
+    def given_mask(self) -> NDArray[np.uint8] | None:
+        return read_mask(Path(self.options.sunlit), self.plate) if self.options.sunlit else None
+
+    @step(CALIBRATE, "model", "sun", "sun_marks", "sunlit")
+    def light(self) -> LightEstimate:
+        level = level_surfaces(self.plate, self.camera, self.features.tokens, self.runtime)
+        sun = given_sun(self.options, self.frame_camera)
+        reading = self.light_reading
+        return estimate_light(self.plate, self.camera, reading, level, sun, self.given_mask)
+
+    def sunlit(self, size: tuple[int, int] | None = None) -> NDArray[np.uint8]:
+        """255 where the sun reaches the plate's surfaces. It has the plate's size unless told."""
+        size = size or self.plate.size
+        if self.given_mask is not None:
+            return cv2.resize(self.given_mask, size, interpolation=cv2.INTER_AREA)
+        return sharpened(self.plate, self.light.sunlit, size)
 
     @cached_property
     def look(self) -> Look:
@@ -102,29 +130,31 @@ class Shot:
 
     @cached_property
     def conditioning(self) -> Conditioning:
-        class_token, seed = self.class_token, self.options.seed
+        class_token = self.features.class_token
+        seed = self.options.seed
         own = self.look.of_picture(self.plate, class_token)
         latent = draw_latent(self.look.model.latent_size, own, seed)
-        return Conditioning(self.look.guide(own), latent, class_token, self.key_estimate, seed)
+        return Conditioning(self.look.guide(own), latent, class_token, self.light, seed)
 
     @step(CALIBRATE, EXTRAPOLATE)
     def panorama(self) -> Panorama:
-        return with_sun_options(self._unedited_panorama(), self.options)
-
-    def _unedited_panorama(self) -> Panorama:
-        plate, options = self.plate, self.options
+        options = self.options
         if options.hdri:
             hdri = own_hdri(Path(options.hdri))
-            return around_plate(hdri, options.hdri_turn, plate, self.camera, options.width)
-        model = self.look.model
-        made = extrapolate(
-            plate, self.camera, self.conditioning, options.width, model, self.runtime
-        )
-        key = self.conditioning.key.beside(made)
+            made = around_plate(hdri, options.hdri_turn, self.plate, self.camera, options.width)
+        else:
+            made = self._invent_panorama()
+        return with_sun_options(made, options, given_sun(options, self.frame_camera))
+
+    def _invent_panorama(self) -> Panorama:
+        wanted = self.conditioning
+        width = self.options.width
+        dome = extrapolate(self.plate, self.camera, wanted, width, self.look.model, self.runtime)
+        made = balanced(dome, self.light, self.camera, wanted.fidelity)
         # A linear plate may hold the real source, unclipped.
-        if plate.is_linear and (seen := Panorama.split(made)).key.power > key.power:
-            return seen
-        return Panorama(made, key)
+        if self.plate.is_linear and not made.lamps:
+            return max(made, Panorama.split(made.dome), key=lambda each: each.key.power)
+        return made
 
     @cached_property
     def depth_models(self) -> DepthModels:
@@ -139,9 +169,23 @@ class Shot:
         return self.depth_models.of_sphere(self.panorama.dome)
 
     @cached_property
+    def camera_height(self) -> float:
+        """In metres: as given, or by a known length, or as the picture suggests."""
+        known = self.options.known_length
+        if not known and (given := self.options.camera_height or self.plate.camera_height):
+            return given
+        view = stand_on_ground(self.plate_view)
+        reading = self.light_reading
+        estimate = estimate_height(view, reading.median_depth, reading.depth_error)
+        if not known:
+            return estimate
+        *pixels, metres = known
+        rays = marked_rays(self.frame_camera, pixels, "known length")
+        return height_from_length(view, rays, metres, estimate)
+
+    @cached_property
     def geometry(self) -> Geometry:
-        height = self.options.camera_height or self.plate.camera_height or DEFAULT_CAMERA_HEIGHT
-        return join(self.plate_view, self.around, height)
+        return join(self.plate_view, self.around, self.camera_height)
 
     @cached_property
     def mesh(self) -> Mesh:

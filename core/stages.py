@@ -52,7 +52,7 @@ RECONSTRUCT = Stage(
     heading="depth",
     group=SetOptions,
     result="mesh",
-    files=("distance.exr", "plate_depth.exr", "mesh.ply"),
+    files=("distance.exr", "plate_depth.exr", "mesh.ply", "sunlit.png"),
     optional_files=("mesh.glb", "mesh.obj"),
 )
 COMPOSITE = Stage(

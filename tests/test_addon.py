@@ -253,7 +253,7 @@ def test_the_plate_survives_an_aces_configuration(shot, street, tmp_path):
     bpy.utils.expose_bundled_modules()
     import PyOpenColorIO
 
-    assert shot.survey
+    assert shot.features
     config = PyOpenColorIO.Config.CreateFromBuiltinConfig(
         "studio-config-v2.1.0_aces-v1.3_ocio-v2.3"
     )

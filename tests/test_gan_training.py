@@ -91,7 +91,7 @@ def test_a_places_checkpoint_brings_its_labels(tiny_paper, library, shot, tmp_pa
     shutil.rmtree(places)
     look = Look(api.Options(model=str(tmp_path), label="ski slope"), api.runtime)
     assert look.guides.labels == ("airfield", "church indoor", "ski slope")
-    assert np.isfinite(look.guide(look.of_picture(shot.plate, shot.class_token))).all()
+    assert np.isfinite(look.guide(look.of_picture(shot.plate, shot.features.class_token))).all()
 
 
 def test_a_planted_latent_looks_like_noise_and_follows_the_layout():

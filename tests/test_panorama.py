@@ -15,9 +15,7 @@ from pano_extrapolate.core.gan.unfold import encode, unfold
 from pano_extrapolate.core.geometry import sphere
 from pano_extrapolate.core.geometry.camera import Camera
 from pano_extrapolate.core.imaging.colour import to_srgb
-from pano_extrapolate.core.inference.features import Survey
 from pano_extrapolate.core.io.files import write_exr, write_picture
-from pano_extrapolate.core.lighting.estimate import MAP_HEIGHT, estimate_key
 from pano_extrapolate.core.lighting.key import KeyLight, add_key, split_key, total_light
 from pano_extrapolate.core.networks.generator import Generator, GeneratorConfig
 from pano_extrapolate.core.plate import Plate
@@ -66,16 +64,6 @@ def test_a_key_light_keeps_its_power_and_direction_through_a_panorama(longitude,
     assert found.irradiance == pytest.approx(key, rel=0.02)
     assert found.direction @ direction > np.cos(np.radians(1))
     assert total_light(dome) + found.power == pytest.approx(total_light(lit), rel=1e-3)
-
-
-def test_the_key_light_goes_to_a_sun_in_the_frame_and_never_over_the_rest_of_it():
-    camera, sky = Camera(240, 160, 50, pitch_deg=20), np.full((160, 240, 3), 150, np.uint8)
-    ahead = 2 * sphere.directions(MAP_HEIGHT).reshape(-1, 3) @ camera.axes[1]
-    survey = Survey(None, None, np.array([1.0, -1, 0, 0, 0]), ahead)
-    assert camera.inset(*camera.project(estimate_key(Plate(sky), camera, survey).direction)) < 0
-    cv2.circle(sky, (60, 40), 7, (255, 255, 255), -1)
-    found = camera.project(estimate_key(Plate(sky), camera, survey).direction)
-    assert np.allclose(found, (60, 40), atol=7)
 
 
 def test_the_unguided_generator_ignores_the_guide():
@@ -162,7 +150,7 @@ def test_a_blend_runs_smoothly_from_one_label_to_the_other(shot):
 
 def test_steering_convinces_the_classifier(shot):
     space = shot.look.guides
-    own = space.of_picture(shot.class_token)
+    own = space.of_picture(shot.features.class_token)
     for index, label in enumerate(space.labels):
         assert (
             space.label_weights @ space.steer(own, label)[:-1] + space.label_biases

@@ -48,6 +48,13 @@ def token_grid(tokens: Array) -> tuple[int, int]:
     return 4 * tokens.shape[0], 4 * tokens.shape[1]
 
 
+def level_surfaces(plate: Plate, camera: Camera, tokens: Array, runtime: Runtime) -> Array:
+    """A quick map of them, from tokens that are already at hand."""
+    grid = token_grid(tokens)
+    maps = read_tokens(tokens, plate.srgb(grid[::-1]), ray_cues(camera, grid), runtime)
+    return DepthView.from_network(camera, maps).level
+
+
 def sphere_prior(exposed: Array, runtime: Runtime) -> Array:
     """Coarse maps from one look at the whole panorama, so that the views agree on its layout."""
     srgb = to_srgb(sphere.resize(exposed, PRIOR_HEIGHT))

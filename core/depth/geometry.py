@@ -37,11 +37,17 @@ def _metres(log_depth: Array, sky: Array, camera_height: float) -> Array:
     return np.where(sky > 0.5, np.inf, np.minimum(np.exp(log_depth), FARTHEST) * camera_height)
 
 
+def stand_on_ground(view: DepthView) -> DepthView:
+    """With its depth in camera heights, and with the one ground as its level surface."""
+    log_depth, ground = fit_ground(view.log_depth, view.level, view.camera.rays(view.sky.shape))
+    return DepthView(view.camera, log_depth, view.sky * (1 - ground), ground)
+
+
 def join(plate: DepthView, around: DepthSphere, camera_height: float) -> Geometry:
     """Stand both on one ground, and bend the surroundings to meet the plate's edges."""
-    camera, rays = plate.camera, sphere.directions(SPHERE_HEIGHT)
-    log_depth, plate_ground = fit_ground(plate.log_depth, plate.level, camera.rays(plate.sky.shape))
-    plate = DepthView(camera, log_depth, plate.sky * (1 - plate_ground), plate_ground)
+    plate = stand_on_ground(plate)
+    camera = plate.camera
+    rays = sphere.directions(SPHERE_HEIGHT)
     seen, inset = camera.warp(plate.maps(radial=True), rays)
     inside = inset > 0
 
@@ -56,8 +62,8 @@ def join(plate: DepthView, around: DepthSphere, camera_height: float) -> Geometr
     return Geometry(
         camera,
         camera_height,
-        _metres(log_depth, plate.sky, camera_height),
-        plate_ground,
+        _metres(plate.log_depth, plate.sky, camera_height),
+        plate.level,
         _metres(joined[..., 0], joined[..., 1], camera_height),
         joined[..., 2],
     )

@@ -14,19 +14,23 @@ from ..imaging.colour import to_bytes
 from ..io.files import atomic, write_exr, write_picture
 from ..lighting.fixtures import light_faces, with_key_on_set
 from ..lighting.irradiance import ground_light
-from ..lighting.key import KeyLight
+from ..lighting.key import KeyLight, ground_irradiance
 from ..lighting.panorama import Panorama
+from ..lighting.shade import find_shade
+from ..lighting.sunlit import write_mask
 from ..pipeline import Shot
 from ..plate import Plate
 from ..plate.measure import measure_finish
 from . import description as names
-from .description import Environment, Frame
+from .description import Environment, Frame, GroundShade
+from .lamps import place_lamps
 from .lights import KEY_LIGHT, Sun
 from .placement import choose_placement
 
 PREVIEW_WIDTH = 512
 THUMBNAIL_HEIGHT = 128
 PICTURE_HEIGHT = 512
+MASK_SIDE = 2048
 STEP_WIDTH = 1024  # of an animation's panoramas
 
 
@@ -65,6 +69,29 @@ def _write_mattes(geometry: Geometry, plate: Plate, folder: Path) -> dict[str, P
     return paths
 
 
+def _write_sunlit(shot: Shot, sunlit: Array, folder: Path) -> Path:
+    """In 8 bits, for the artist to paint on."""
+    path = folder / "sunlit.png"
+    write_mask(path, shot.plate.bars.padded(sunlit, shot.plate.size, 0))
+    return path
+
+
+def _write_shade(
+    sunlit: Array, panorama: Panorama, geometry: Geometry, folder: Path
+) -> GroundShade | None:
+    sun = panorama.key
+    # With no sun in the plate's own picture, as under the artist's HDRI, it has no shade to cast.
+    is_sunny = sun.power > 0 and sunlit.any()
+    shade = find_shade(sunlit / np.float32(255), geometry, sun.direction) if is_sunny else None
+    if shade is None:
+        return None
+    write_mask(folder / names.SHADE, to_bytes(shade.sunlit))
+    write_exr(folder / names.CASTER_HEIGHTS, shade.caster_heights)
+    fill = ground_irradiance(sphere.resize(panorama.dome, THUMBNAIL_HEIGHT)) + 1e-9
+    darkness = fill / (fill + sun.irradiance * sun.direction[2])
+    return GroundShade(shade.camera, tuple(darkness.tolist()))
+
+
 def _as_sun(key: KeyLight, steps: Sequence[Panorama]) -> Sun:
     return Sun(
         name=KEY_LIGHT,
@@ -93,14 +120,18 @@ def write_environment(
         _write_steps(list(steps.values()), geometry, folder)
     groups, strengths = light_faces(shot.mesh, panorama.dome, geometry.capture_point)
     placement = choose_placement(geometry)
+    lamps = place_lamps(panorama.lamps, geometry, np.array(placement.foot))
+    sunlit = shot.sunlit(shot.plate.size_within(MASK_SIDE))
+    mattes = _write_mattes(geometry, shot.plate, folder)
     Environment(
         folder=folder,
-        frames=(Frame(shot.plate.bars.around(shot.camera), (0, 0, geometry.camera_height)),),
-        lights=(_as_sun(panorama.key, list(steps.values())),),
+        frames=(Frame(shot.frame_camera, (0, 0, geometry.camera_height)),),
+        lights=(_as_sun(panorama.key, list(steps.values())), *lamps),
+        shade=_write_shade(sunlit, panorama, geometry, folder),
         mesh=shot.mesh,
         light_groups=groups,
         light_strengths=strengths,
-        mattes=_write_mattes(geometry, shot.plate, folder),
+        mattes=mattes | {"sunlit": _write_sunlit(shot, sunlit, folder)},
         calibration=shot.calibration.to_json(),
         finish=measure_finish(shot.plate),
         foot=placement.foot,

@@ -23,6 +23,8 @@ SET_ARRAYS = "set.npz"
 DOME = "dome.exr"  # the panorama, without the lights
 GROUND_LIGHT = "ground_light.exr"  # what a white floor would look like, as a panorama
 DOME_PICTURE = "dome.jpg"  # small and in sRGB, for formats that hold no HDR texture
+SHADE = "shade.png"  # this and the next are the maps of `lighting.shade.Shade`
+CASTER_HEIGHTS = "caster_heights.exr"
 THUMBNAIL = "thumbnail.npy"  # of the dome: RGBA bytes, four to an integer
 # For an animation: one panorama for each of `Environment.blends`, the first at the bottom.
 DOME_STEPS = "dome_steps.exr"
@@ -42,12 +44,25 @@ class Frame:
 
 
 @dataclass(frozen=True)
+class GroundShade:
+    """The real shadows on the ground, whose maps are `SHADE` and `CASTER_HEIGHTS`."""
+
+    camera: Camera  # that the maps are seen through, from the first frame's position
+    darkness: Triple  # the light on shaded ground, over that on sunlit ground
+
+    @classmethod
+    def from_json(cls, record: dict[str, Any]) -> "GroundShade":
+        return cls(Camera.from_json(record["camera"]), tuple(record["darkness"]))
+
+
+@dataclass(frozen=True)
 class Environment:
     """What any renderer needs. The pictures stay in the folder, where it can load them."""
 
     folder: Path
     frames: tuple[Frame, ...]  # a still is a clip of one frame
-    lights: tuple[Light, ...]
+    lights: tuple[Light, ...]  # the sun comes first
+    shade: GroundShade | None
     mesh: Mesh
     light_groups: NDArray[np.int32]  # the mesh's bright faces, from `lighting.fixtures.light_faces`
     light_strengths: Array
@@ -84,6 +99,7 @@ class Environment:
         record = {
             "frames": [asdict(frame) for frame in self.frames],
             "lights": [light_to_json(light) for light in self.lights],
+            "shade": self.shade and asdict(self.shade),
             "mattes": {name: path.name for name, path in self.mattes.items()},
             "calibration": self.calibration,
             "finish": self.finish,
@@ -103,6 +119,7 @@ class Environment:
                 folder=folder,
                 frames=tuple(map(Frame.from_json, record["frames"])),
                 lights=tuple(map(light_from_json, record["lights"])),
+                shade=record["shade"] and GroundShade.from_json(record["shade"]),
                 mesh=Mesh(**{field.name: arrays[field.name] for field in fields(Mesh)}),
                 light_groups=arrays["light_groups"],
                 light_strengths=arrays["light_strengths"],

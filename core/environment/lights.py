@@ -21,8 +21,21 @@ class Sun:
     gains: tuple[float, ...] = ()  # its relative power at each of an animation's blends
 
 
-Light: TypeAlias = Sun
-KINDS: dict[str, type[Light]] = {Sun.kind: Sun}
+@dataclass(frozen=True)
+class AreaLamp:
+    """A glowing square in the set, which stands for a lamp or a window."""
+
+    kind: ClassVar[str] = "area"
+
+    name: str
+    position: Triple
+    direction: Triple  # unit vector towards the light; it shines the other way
+    side: float
+    radiance: Triple  # linear Rec. 709
+
+
+Light: TypeAlias = Sun | AreaLamp
+KINDS: dict[str, type[Light]] = {Sun.kind: Sun, AreaLamp.kind: AreaLamp}
 
 
 def light_to_json(light: Light) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from ..arrays import Array
 from ..geometry import sphere
 from ..geometry.camera import Camera
 from ..inference.runtime import Runtime
-from ..lighting.estimate import KeyEstimate
+from ..lighting.estimate import LightEstimate
 from ..lighting.key import total_light
 from ..plate import Plate
 from .guide import DEPARTURE
@@ -31,8 +31,13 @@ class Conditioning:
     guide: Array
     latent: Array
     class_token: Array  # the plate's
-    key: KeyEstimate
+    light: LightEstimate
     seed: int
+
+    @property
+    def fidelity(self) -> float:
+        """1 for the plate's own surroundings, down to 0 for a label's or another photo's."""
+        return 1 - float(self.guide[-1]) / DEPARTURE
 
 
 def draw_latent(size: int, own_guide: Array, seed: int) -> Array:
@@ -44,11 +49,11 @@ def draw_latent(size: int, own_guide: Array, seed: int) -> Array:
     return turn @ own_guide / max(np.linalg.norm(own_guide), 1e-6)
 
 
-def _with_glow(radiance: Array, key: KeyEstimate) -> Array:
+def _with_glow(radiance: Array, light: LightEstimate) -> Array:
     """Brighten what lies round the key light's direction, until it adds its share of light."""
-    cosines = sphere.directions(len(radiance)) @ key.direction
+    cosines = sphere.directions(len(radiance)) @ light.direction
     lobe = radiance * np.exp((cosines[..., None] - 1) / math.radians(GLOW_DEG) ** 2)
-    gain = key.glow / (1 - key.glow) * total_light(radiance) / (total_light(lobe) + 1e-9)
+    gain = light.glow / (1 - light.glow) * total_light(radiance) / (total_light(lobe) + 1e-9)
     return radiance + min(gain, BRIGHTEST_GLOW) * lobe
 
 
@@ -56,11 +61,11 @@ def _paint(
     hint: Array, mask: Array, conditioning: Conditioning, model: Model, runtime: Runtime
 ) -> list[Array]:
     """The encoded sphere at the generator's size, lit as expected; and the generator's gate."""
-    key = key_cue(conditioning.key.direction, conditioning.key.share + conditioning.key.glow)
+    key = key_cue(conditioning.light.direction, conditioning.light.share)
     inputs = np.dstack([hint, mask]), key, conditioning.guide, conditioning.latent
     made, gate = model.generate(*inputs, conditioning.seed, runtime)
-    radiance = _with_glow(decode(made), conditioning.key)
-    if strength := RELIGHT * (1 - float(conditioning.guide[-1]) / DEPARTURE):
+    radiance = _with_glow(decode(made), conditioning.light)
+    if strength := RELIGHT * conditioning.fidelity:
         folder = runtime.folder_with("ambient", model.folder)
         plate = plate_map(hint, mask)
         (expected,) = runtime.run("ambient", plate, key, conditioning.class_token, folder=folder)

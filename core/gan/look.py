@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ..arrays import Array
 from ..errors import UsageError
-from ..inference.features import framed, read_class_token
+from ..inference.features import framed, read_features
 from ..inference.runtime import Runtime
 from ..io.model_file import has_network
 from ..options import Options
@@ -28,7 +28,9 @@ class Look:
         self.like = None
         if options.like:
             photo = read_plate(Path(options.like), inside_bars=True)
-            self.like = self.of_picture(photo, read_class_token(photo, runtime), foreign=True)
+            self.like = self.of_picture(
+                photo, read_features(photo, runtime).class_token, foreign=True
+            )
 
     def of_picture(self, picture: Plate, class_token: Array, foreign: bool = False) -> Array:
         """A picture's guide: from its class token, unless the model has a network of its own."""

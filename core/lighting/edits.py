@@ -4,19 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..geometry import sphere
+from ..arrays import Array
 from ..options import Options
 from .panorama import Panorama
 
 
-def with_sun_options(panorama: Panorama, options: Options) -> Panorama:
+def with_sun_options(panorama: Panorama, options: Options, direction: Array | None) -> Panorama:
     """Each option that is given replaces that part of the key light, and leaves the rest."""
-    given = (options.sun, options.sun_strength, options.sun_colour, options.sun_softness)
+    given = (direction, options.sun_strength, options.sun_colour, options.sun_softness)
     if all(value is None for value in given):
         return panorama
     key = panorama.key
-    if options.sun is not None:
-        key = replace(key, direction=sphere.to_direction(*np.radians(np.float32(options.sun))))
+    if direction is not None:
+        key = replace(key, direction=direction)
     if options.sun_softness is not None:
         key = replace(key, radius_deg=options.sun_softness / 2)
     strength = float(key.irradiance.max())
@@ -26,4 +26,4 @@ def with_sun_options(panorama: Panorama, options: Options) -> Panorama:
     if options.sun_colour is not None:
         colour = np.array(options.sun_colour, np.float32)
     # The source's own pixels are left behind, as they show the light as it was.
-    return Panorama(panorama.dome, replace(key, irradiance=strength * colour))
+    return replace(panorama, key=replace(key, irradiance=strength * colour), source=None)

@@ -1,66 +1,132 @@
-"""The key light that a plate implies."""
+"""The light that a plate implies, with the artist's corrections."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
-from scipy.special import expit, softmax
 
 from ..arrays import Array
 from ..geometry import sphere
 from ..geometry.camera import Camera
-from ..imaging.colour import LUMINANCE, smoothstep
-from ..inference.features import Survey
-from ..networks.spec import MAP_HEIGHT
+from ..imaging.colour import LUMINANCE
+from ..options import Options
 from ..plate import Plate
+from .direction import likeliest_direction, nearest_open, open_directions, sun_in_frame
 from .key import SUN_RADIUS_DEG, KeyLight
+from .marks import sun_from_marks
+from .reading import Kind, LightReading, Lobe
+from .sunlit import shadow_contrast
 
-SEARCH_HEIGHT = 256
+LEAST_SUN_CHANCE = 0.42  # under it, the source is only a glow in the clouds
+LARGEST_SUN_RADIUS_DEG = 4
+LOWEST_SUN = 0.1  # the sine under which level ground says little of the sun's strength
+LEAST_GIVEN_SUN = 1.5  # times the fill: a sun that the artist places must cast a shadow
+MEASURED_WEIGHT = 0.85  # of the shadows' own contrast, against the network's
+FILL_TO_ALL_LIGHT = 3.3  # a dome's light from all round, over its irradiance on the ground
 LARGEST_SHARE = 0.9
-LARGEST_RADIUS_DEG = 8
-BLOWN_OUT = 0.95
-BLOWN_OUT_ODDS = 2.0
-SOFTENING_SHARES = (0.45, 0.1)  # from none to full
-
-
-def _plate_evidence(plate: Plate, camera: Camera, radius_deg: float) -> Array:
-    """For each direction: 0 where the plate rules a source out, above 1 where it may show one."""
-    darkest = plate.linear(plate.size_within(256)).min(2) * (not plate.is_linear)
-    seen, inset = camera.warp(darkest, sphere.directions(SEARCH_HEIGHT))
-    free = (inset < 0) | (seen > BLOWN_OUT)
-    pixels = np.minimum(cv2.distanceTransform(free.astype(np.uint8), cv2.DIST_L2, 3), SEARCH_HEIGHT)
-    degrees = pixels * np.cos(sphere.latitudes(SEARCH_HEIGHT))[:, None] * 180 / SEARCH_HEIGHT
-    return (degrees > radius_deg + 0.5) * np.where(inset > 0, BLOWN_OUT_ODDS, 1)
+LEAST_LAMP_WEIGHT = 0.12
+# A lobe is wide partly from doubt, so its lamp is made smaller, which keeps its shadow clear.
+LAMP_TO_LOBE_SIZE = 0.5
+LAMP_RADII_DEG = (5, 16)
 
 
 @dataclass(frozen=True)
-class KeyEstimate:
-    """A key light relative to the rest of the light, which is not known yet."""
+class LightEstimate:
+    """Irradiances are RGB, in the plate's own linear units."""
 
-    direction: Array
-    radius_deg: float
-    share: float  # of all light
-    glow: float  # a further share, which comes softly from the sky round it
-    tint: Array  # RGB, relative to the rest
+    kind: Kind
+    sources: tuple[KeyLight, ...]  # a sun, or lamps; strongest first, and never none
+    fill: Array  # on level ground, from all but the sources
+    sunlit: Array  # a small copy of the mask; all 0 unless there is a sun
 
-    def beside(self, dome: Array) -> KeyLight:
-        rest = sphere.integrate(sphere.resize(dome, MAP_HEIGHT)) + 1e-9
-        power, colour = self.share / (1 - self.share) * (rest @ LUMINANCE), rest * self.tint
-        irradiance = (colour * power / (colour @ LUMINANCE)).astype(np.float32)
-        return KeyLight(self.direction, self.radius_deg, irradiance)
+    @property
+    def direction(self) -> Array:
+        return self.sources[0].direction
+
+    @property
+    def share(self) -> float:
+        """Of all light, that comes from the first source."""
+        rest = FILL_TO_ALL_LIGHT * float(self.fill @ LUMINANCE)
+        return min(self.sources[0].power / (self.sources[0].power + rest), LARGEST_SHARE)
+
+    @property
+    def glow(self) -> float:
+        """Of all light, that comes softly from round the first source."""
+        return self.share if self.kind == Kind.OVERCAST else 0
 
 
-def estimate_key(plate: Plate, camera: Camera, survey: Survey) -> KeyEstimate:
-    """The likeliest direction that the plate allows.
+def given_sun(options: Options, camera: Camera) -> Array | None:
+    if options.sun:
+        return sphere.to_direction(*np.radians(options.sun)).astype(np.float32)
+    return sun_from_marks(camera, options.sun_marks) if options.sun_marks else None
 
-    A small share means that the network doubts there is a hard source, so it becomes a glow.
+
+def _lamps(plate: Plate, camera: Camera, reading: LightReading) -> tuple[KeyLight, ...]:
+    def lamp(lobe: Lobe, share: float) -> KeyLight:
+        size = LAMP_TO_LOBE_SIZE * math.degrees(lobe.concentration**-0.5)
+        radius = float(np.clip(size, *LAMP_RADII_DEG))
+        direction = likeliest_direction([lobe])
+        direction = nearest_open(direction, open_directions(plate, camera, radius))
+        return KeyLight(direction, radius, share * reading.sources)
+
+    lobes = [lobe for lobe in reading.lobes if lobe.weight > LEAST_LAMP_WEIGHT]
+    return tuple(lamp(lobe, lobe.weight / sum(each.weight for each in lobes)) for lobe in lobes)
+
+
+def _find_sun(plate: Plate, camera: Camera, reading: LightReading, radius_deg: float) -> Array:
+    expected = likeliest_direction(reading.lobes, plate.exif_sun)
+    seen = sun_in_frame(plate, camera, expected)
+    if seen is not None:
+        return seen
+    return nearest_open(expected, open_directions(plate, camera, radius_deg))
+
+
+def _matched_to_shadows(
+    estimate: LightEstimate, plate: Plate, level: Array, rise_read: float
+) -> LightEstimate:
+    """Share the ground's light between sun and fill as the plate's own shadows do.
+
+    `rise_read` is the sine of the sun's elevation as the network took it to be.
     """
-    rays, share = sphere.directions(SEARCH_HEIGHT), min(float(expit(survey.key[0])), LARGEST_SHARE)
-    radius = min(max(math.exp(survey.key[1]), SUN_RADIUS_DEG), LARGEST_RADIUS_DEG)
-    chances = sphere.resize(softmax(survey.key_map).reshape(MAP_HEIGHT, -1), SEARCH_HEIGHT)
-    chances = chances * (rays[..., 2] > 0) * _plate_evidence(plate, camera, radius)
-    direction = rays.reshape(-1, 3)[chances.argmax()]
-    glow = share * float(smoothstep(*SOFTENING_SHARES, np.array(share)))
-    hard = share - glow if chances.any() else 0
-    return KeyEstimate(direction, radius, hard, glow, np.exp(survey.key[2:]))
+    (sun,) = estimate.sources
+    direct = sun.irradiance * rise_read
+    contrast = shadow_contrast(
+        plate, estimate.sunlit, cv2.resize(level, estimate.sunlit.shape[::-1])
+    )
+    weight = MEASURED_WEIGHT * contrast.trust
+    ratio = (1 + direct / estimate.fill) ** (1 - weight) * contrast.ratio**weight
+    fill = (estimate.fill + direct) / ratio
+    irradiance = fill * (ratio - 1) / max(float(sun.direction[2]), LOWEST_SUN)
+    return replace(estimate, sources=(replace(sun, irradiance=irradiance),), fill=fill)
+
+
+def estimate_light(
+    plate: Plate,
+    camera: Camera,
+    reading: LightReading,
+    level: Array,
+    direction: Array | None = None,
+    sunlit: Array | None = None,
+) -> LightEstimate:
+    """`level` maps the level surfaces. A `direction` or an 8-bit mask is the artist's."""
+    is_corrected = direction is not None or (sunlit is not None and sunlit.any())
+    if reading.chances[Kind.LAMPS] > 0.5 and not is_corrected:
+        lamps = _lamps(plate, camera, reading)
+        return LightEstimate(Kind.LAMPS, lamps, reading.fill, 0 * reading.sunlit)
+
+    sun_chance = reading.chances[Kind.SUN] / (1 - reading.chances[Kind.LAMPS] + 1e-6)
+    radius = min(max(reading.sun_radius_deg, SUN_RADIUS_DEG), LARGEST_SUN_RADIUS_DEG)
+    found = _find_sun(plate, camera, reading, radius)
+    sun = KeyLight(found if direction is None else direction, radius, reading.sources)
+    if sun_chance < LEAST_SUN_CHANCE and not is_corrected:
+        return LightEstimate(Kind.OVERCAST, (sun,), reading.fill, 0 * reading.sunlit)
+
+    if sunlit is None:
+        sunlit = reading.sunlit
+    else:
+        sunlit = cv2.resize(sunlit, reading.sunlit.shape[::-1], interpolation=cv2.INTER_AREA) / 255
+    if reading.chances.argmax() != Kind.SUN and is_corrected:  # it read no shadows to go by
+        sun = replace(sun, irradiance=np.maximum(sun.irradiance, LEAST_GIVEN_SUN * reading.fill))
+    estimate = LightEstimate(Kind.SUN, (sun,), reading.fill, sunlit)
+    return _matched_to_shadows(estimate, plate, level, max(float(found[2]), LOWEST_SUN))

@@ -46,6 +46,8 @@ def ground_light(panorama: Panorama, geometry: Geometry) -> Array:
     typical = np.exp(weights @ np.log(radiance + 1e-9) / cover)
     dome = weights @ radiance / np.maximum(cover, 1) + np.maximum(1 - cover, 0) * typical
 
-    key = panorama.key
-    lit = dome.reshape(below.shape) + key.irradiance * max(key.direction[2], 0) / np.pi
+    lit = dome.reshape(below.shape) + sum(
+        source.irradiance * max(source.direction[2], 0) / np.pi
+        for source in (panorama.key, *panorama.lamps)
+    )
     return np.maximum(np.concatenate([lit[::-1], lit]), 1e-6).astype(np.float32)

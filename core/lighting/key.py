@@ -63,3 +63,8 @@ def add_key(dome: Array, key: KeyLight) -> Array:
     lit = dome.copy()
     lit[rows] += cover[..., None] * key.irradiance
     return lit
+
+
+def ground_irradiance(panorama: Array) -> Array:
+    """RGB, on a level surface at the panorama's centre."""
+    return sphere.integrate(panorama * np.maximum(sphere.directions(len(panorama))[..., 2:], 0))

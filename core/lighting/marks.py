@@ -7,22 +7,9 @@ import numpy as np
 from ..arrays import Array
 from ..errors import PanoError
 from ..geometry.camera import Camera
+from ..geometry.marks import marked_rays, point_above
 
 SHALLOWEST = 0.005  # the least slope of a ray that still meets the ground
-
-
-def marked_rays(camera: Camera, marks: Sequence[float], what: str) -> Array:
-    """The rays through pixels given as x, y, x, y and so on."""
-    x, y = np.reshape(marks, (-1, 2)).T
-    if (camera.inset(x, y) < 0).any():
-        raise PanoError(f"{what}: a mark lies outside the plate, {camera.width}x{camera.height}")
-    return camera.unproject(x, y)
-
-
-def point_above(foot: Array, ray: Array) -> Array:
-    """The point straight above or below `foot` that a ray from the origin passes nearest."""
-    along = foot[:2] @ ray[:2] / max(ray[:2] @ ray[:2], 1e-12)
-    return np.array([foot[0], foot[1], along * ray[2]])
 
 
 def sun_from_marks(camera: Camera, marks: Sequence[float]) -> Array:

@@ -1,6 +1,7 @@
 """The finished environment light."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 from ..arrays import Array
 from .key import KeyLight, add_key, split_key
@@ -8,11 +9,12 @@ from .key import KeyLight, add_key, split_key
 
 @dataclass(frozen=True)
 class Panorama:
-    """Level, 2:1, top row first, linear Rec. 709. The key light is kept apart, to be a lamp."""
+    """Level, 2:1, top row first, linear Rec. 709. The sources are kept apart, to be lamps."""
 
     dome: Array
-    key: KeyLight
+    key: KeyLight  # the sun. In a room it has no power, and points to the strongest of `lamps`
     source: Array | None = None  # the key light's own pixels, if it was seen and not estimated
+    lamps: tuple[KeyLight, ...] = ()  # a room's lamps and windows, from where objects stand
 
     @classmethod
     def split(cls, radiance: Array) -> "Panorama":
@@ -20,4 +22,5 @@ class Panorama:
         return cls(dome, key, radiance - dome)
 
     def radiance(self) -> Array:
-        return add_key(self.dome, self.key) if self.source is None else self.dome + self.source
+        lit = add_key(self.dome, self.key) if self.source is None else self.dome + self.source
+        return reduce(add_key, self.lamps, lit)

@@ -14,9 +14,10 @@ import numpy as np
 from ..arrays import Array
 from ..geometry import sphere
 from ..geometry.camera import Camera
-from ..inference.views import BACKBONE_PIXELS, PATCH, frame_size, random_frame
+from ..inference.views import BACKBONE_PIXELS, frame_size, random_frame
 from ..io.files import read_exr
-from ..lighting.reading import PIXELS_PER_TOKEN, Kind, light_cues
+from ..lighting.reading import Kind, light_cues
+from ..networks.spec import LIGHT_PIXELS_PER_TOKEN, PATCH
 from ..plate import read_plate
 from .gan.scenes import exposure
 from .library import Entry, readable
@@ -66,7 +67,7 @@ def _median_depth(depth: Array | None) -> float | None:
 def _example(view: View, rng: random.Random) -> Example:
     width, height = frame_size(view.camera.width / view.camera.height, BACKBONE_PIXELS)
     grid = height // PATCH, width // PATCH
-    size = PIXELS_PER_TOKEN * grid[1], PIXELS_PER_TOKEN * grid[0]
+    size = LIGHT_PIXELS_PER_TOKEN * grid[1], LIGHT_PIXELS_PER_TOKEN * grid[0]
     is_mirrored = rng.random() < 0.5
 
     def fitted(picture: Array) -> Array:

@@ -10,7 +10,7 @@ from ..arrays import Array
 from ..geometry import sphere
 from ..geometry.camera import Camera
 from ..imaging.colour import luminance
-from ..lighting.key import split_key, total_light
+from ..lighting.key import ground_irradiance, split_key, total_light
 from ..lighting.reading import Kind
 
 SAMPLES = 16  # directions that stand for the sources, in proportion to their power
@@ -51,13 +51,13 @@ class LightTruth:
             dome, key = split_key(radiance)
             is_strong = key.power > LEAST_SUN_SHARE * total_light(radiance)
             if is_strong and key.radius_deg < LARGEST_SUN_DEG:
-                known = {"sources": key.irradiance, "fill": _on_ground(dome)}
+                known = {"sources": key.irradiance, "fill": ground_irradiance(dome)}
                 return cls.of_sun(key.direction, radius_deg=key.radius_deg, **known)
         small = sphere.resize(radiance, MAP_HEIGHT)
         levels = luminance(small) + 1e-9
         excess = np.maximum(levels - SOURCE_CONTRAST * total_light(small) / (4 * math.pi), 0)
         sources = small * (excess / levels)[..., None]
-        fill = _on_ground(small - sources)
+        fill = ground_irradiance(small - sources)
         kind = Kind.LAMPS if has_lamps else Kind.OVERCAST
         if not excess.any():
             return cls(kind, fill=fill)
@@ -76,7 +76,3 @@ class LightTruth:
             return self
         turned = self.directions @ Camera(1, 1, 90, yaw_deg=camera.yaw_deg).axes.T
         return replace(self, directions=turned * (-1 if is_mirrored else 1, 1, 1))
-
-
-def _on_ground(radiance: Array) -> Array:
-    return sphere.integrate(radiance * np.maximum(sphere.directions(len(radiance))[..., 2:], 0))

@@ -14,7 +14,7 @@ from ..inference.runtime import Runtime
 from ..io.model_file import has_network
 from ..networks.ambient import Ambient
 from ..networks.export import export_network
-from . import ambient, distributed, survey
+from . import ambient, distributed, light_data, survey
 from .depth_data import Surroundings, Views, plate_examples, sphere_examples
 from .depth_loss import depth_losses
 from .distil import label_panoramas
@@ -24,6 +24,7 @@ from .gan.presets import generator_trainer
 from .gan.scenes import prepare
 from .job import TrainingJob
 from .library import find_panoramas
+from .light_loss import light_losses
 from .loop import Run, train
 from .photos import read_photos
 from .supervised import SupervisedTrainer
@@ -60,6 +61,15 @@ def _survey(job: TrainingJob) -> Trainer:
     return SupervisedTrainer(job.name, job.network(), shards, survey.survey_losses, batch_size)
 
 
+def _light(job: TrainingJob) -> Trainer:
+    rng = random.Random(0)
+    records = sorted(path for folder in job.scenes for path in folder.rglob("[!.]*.json"))
+    real = light_data.from_panoramas(find_panoramas(job.panoramas), rng)
+    shards = job.shards(chain(real, light_data.from_records(records, rng)))
+    batch_size = job.batch_size or BATCH_SIZE
+    return SupervisedTrainer(job.name, job.network(), shards, light_losses, batch_size)
+
+
 def _surroundings(job: TrainingJob, teacher: Runtime) -> Iterator[Surroundings]:
     """Real panoramas as the teacher labels them, and synthetic ones with their exact depth."""
     yield from label_panoramas(find_panoramas(job.panoramas), teacher, job.folder / "labels.cache")
@@ -93,6 +103,7 @@ def _view_depth(job: TrainingJob) -> Trainer:
 TRAINERS: dict[str, Callable[[TrainingJob], Trainer]] = {
     "generator": generator_trainer,
     "ambient": _ambient,
+    "light": _light,
     "survey": _survey,
     "plate_depth": _plate_depth,
     "view_depth": _view_depth,

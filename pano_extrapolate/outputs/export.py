@@ -20,6 +20,7 @@ from ..core.options import EXPORT_FILES
 from ..scene.key_light import gain_nodes
 from ..scene.owned import Owned
 from ..scene.set_mesh import SET_ROLES
+from ..scene.shade import CASTER
 from ..scene.surroundings import TO_BLENDER_PANORAMA
 from ..scene.units import units_per_metre
 from ..scene.world import show_panorama
@@ -99,7 +100,7 @@ def _gather(owned: Owned, layer: bpy.types.ViewLayer, convert: Convert, undo: Ex
     scene = owned.scene
     rendered = set(_rendered(layer.layer_collection))
     objects = {obj for obj in rendered if obj.type != "CAMERA"}
-    objects -= {owned.get(role) for role in SET_ROLES}
+    objects -= {owned.get(role) for role in (*SET_ROLES, CASTER)}
     if owned.get("Set") in rendered:
         subjects = [obj for obj in objects if obj.type != "LIGHT"]
         around, plate = (_texture(owned.get(role), convert, undo) for role in ("Ambient", "Plate"))

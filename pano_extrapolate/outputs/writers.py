@@ -7,6 +7,7 @@ import numpy as np
 
 from ..blender import require_bpy
 from ..core.io import files, mesh_file
+from ..core.lighting.sunlit import write_mask
 from ..core.pipeline import Shot
 from ..core.stages import CALIBRATE, COMPOSITE, EXTRAPOLATE, RECONSTRUCT, Stage
 from . import keys
@@ -28,6 +29,8 @@ def _reconstruct(shot: Shot, folder: Path) -> None:
     files.write_exr(folder / "distance.exr", shot.geometry.distance)
     plate_depth = shot.plate.bars.padded(shot.geometry.plate_depth, shot.plate.size, np.inf)
     files.write_exr(folder / "plate_depth.exr", plate_depth)
+    plate = shot.plate
+    write_mask(folder / "sunlit.png", plate.bars.padded(shot.sunlit(), plate.size, 0))
     mesh = mesh_file.simplified(shot.mesh, options.max_faces) if options.max_faces else shot.mesh
     mesh_file.write_ply(folder / "mesh.ply", mesh)
     if options.mesh_format != "ply":

@@ -105,7 +105,7 @@ def build_sun(owned: Owned, sun: Sun, anchor: Matrix, afresh: bool) -> None:
         lamp.data.node_tree.nodes.clear()
         lamp.data.use_nodes = False
     follow_baked_gain(owned)
-    _let_through_set(owned, lamp)
+    let_through_set(owned, lamp)
 
 
 def _plain(stored: Any) -> Any:
@@ -139,7 +139,7 @@ def follow_baked_gain(owned: Owned) -> None:
         driver.expression = GAIN_IN_STOPS
 
 
-def _let_through_set(owned: Owned, lamp: bpy.types.Object) -> None:
+def let_through_set(owned: Owned, lamp: bpy.types.Object) -> None:
     """The set casts no shadow from it: real shadows are in the plate, and a wall may be wrong."""
     blockers = owned.part("Key Light Blockers", bpy.data.collections.new)
     if owned.get("Set").name not in blockers.objects:

@@ -19,6 +19,7 @@ from .migration import migrate
 from .owned import Owned, has_rig, plate_id
 from .removal import remove_rig
 from .set_mesh import build_set
+from .shade import build_shade_caster, build_shade_maps
 from .shaders import Projection
 from .surroundings import build_surroundings, show_preview
 from .takeover import set_up_render, switch_off_lights, take_over_camera, take_over_world
@@ -103,9 +104,12 @@ def _build_parts(
     surroundings = build_surroundings(owned, source, frames)
     build_world(owned, anchor.to_euler().z)
     _show_plate(_build_camera(owned, viewpoint).data, owned.get("Plate"))
-    projection = Projection(source, owned.get("Plate"), surroundings)
+    owned.image("Sunlit", source.mattes["sunlit"])
+    shade_maps = build_shade_maps(owned, source)
+    projection = Projection(source, owned.get("Plate"), surroundings, shade_maps)
     build_set(owned, source, projection, anchor, fast_outdoor)
     build_lights(owned, source, anchor, afresh)
+    build_shade_caster(owned, source, anchor)
 
 
 def _record(owned: Owned, source: Environment, viewpoint: Viewpoint) -> None:

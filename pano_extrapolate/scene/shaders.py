@@ -13,6 +13,7 @@ from ..core.environment.description import Environment
 from ..core.geometry.camera import Camera
 from .layers_file import mark_as_occluder
 from .nodes import Nodes, Socket, cleared
+from .projecting import frame_position
 from .surroundings import look_up
 
 LARGEST_ALBEDO = 2.0
@@ -36,15 +37,7 @@ def _with_plate(
     nodes: Nodes, direction: Socket, behind: Socket, plate: bpy.types.Image, camera: Camera
 ) -> Socket:
     """The plate at its full resolution, wherever it reaches and is not clipped."""
-    right, forward, up = (nodes.vector("DOT_PRODUCT", direction, axis) for axis in camera.axes)
-
-    def to_frame(along: Socket, side: float, centre: float) -> Socket:
-        slope = nodes.math("DIVIDE", along, forward)
-        return nodes.math("MULTIPLY_ADD", slope, camera.focal / side, centre / side)
-
-    centre_x, centre_y = camera.principal_point
-    u = to_frame(right, camera.width, centre_x)
-    v = to_frame(up, camera.height, camera.height - centre_y)
+    u, v, forward = frame_position(nodes, direction, camera)
     position = nodes("ShaderNodeCombineXYZ", {0: u, 1: v})
     texture = nodes.add("ShaderNodeTexImage", {0: position}, image=plate, extension="EXTEND")
     colour, alpha = texture.outputs
@@ -86,6 +79,16 @@ class Projection:
     source: Environment
     plate: bpy.types.Image
     surroundings: bpy.types.NodeTree
+    shade_maps: bpy.types.NodeTree | None
+
+    def _in_shade(self, nodes: Nodes, light: Socket) -> Socket:
+        """The light on the ground, less the sun's where the plate's own shadows lie."""
+        if self.source.shade is None:
+            return light
+        local = nodes.add("ShaderNodeTexCoord").outputs["Object"]
+        sunlit = nodes("ShaderNodeGroup", {0: local}, node_tree=self.shade_maps)
+        share = nodes.mix("MIX", sunlit, (*self.source.shade.darkness, 1), (1, 1, 1, 1))
+        return nodes.vector("MULTIPLY", light, share)
 
     def _begin(
         self, material: bpy.types.Material, panorama: bpy.types.Image
@@ -112,11 +115,16 @@ class Projection:
         """Mirrors see it de-lit, so that an object's reflection shows its own shadow."""
         nodes, radiance, light = self._begin(material, panorama)
         emission = nodes("ShaderNodeEmission", {0: radiance})
-        de_lit = nodes.vector("DIVIDE", radiance, light)
-        albedo = nodes.vector("MINIMUM", de_lit, [LARGEST_ALBEDO] * 3)
         bounces = nodes.add("ShaderNodeLightPath").outputs["Diffuse Depth"]
-        surface = _emit_unless(nodes, nodes.math("LESS_THAN", bounces, 1), emission, albedo)
-        _finish(material, nodes, surface, surface, "NONE")
+        is_lit = nodes.math("LESS_THAN", bounces, 1)
+
+        def surface(under: Socket) -> Socket:
+            de_lit = nodes.vector("DIVIDE", radiance, under)
+            albedo = nodes.vector("MINIMUM", de_lit, [LARGEST_ALBEDO] * 3)
+            return _emit_unless(nodes, is_lit, emission, albedo)
+
+        # Only Cycles casts the real shadows again, so only there are they taken out.
+        _finish(material, nodes, surface(self._in_shade(nodes, light)), surface(light), "NONE")
 
     def build_light(
         self, material: bpy.types.Material, panorama: bpy.types.Image, strength: float

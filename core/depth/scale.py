@@ -1,0 +1,76 @@
+"""The camera's height in metres, which is the scale of the whole set."""
+
+import math
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import PanoError
+from ..geometry.marks import point_above
+from ..options import DEFAULT_CAMERA_HEIGHT, RANGES
+from .view import DepthView
+
+# Most photos are taken standing on the surface that fills them. Errors are in log units.
+STANDING_SHARE = 0.7
+STANDING_ERROR = 0.12
+OTHER_ERROR = 1.3  # of all other heights: over a table, from a balcony
+LEAST_READING_ERROR = 0.25  # the network learns from renders, and is surer than it should be
+UPRIGHT_DEG = 3.0  # how far two marks may lean in the picture, and still be a post's ends
+NEAR_GROUND = 0.12  # camera heights
+
+
+def _bell(miss: float, error: float) -> float:
+    return math.exp(-0.5 * (miss / error) ** 2) / error
+
+
+def estimate_height(grounded: DepthView, median_depth: float, depth_error: float) -> float:
+    """From the depth in camera heights, and its median in metres as the picture suggests it.
+
+    A reading that a standing photographer explains is drawn towards eye level. Any other stands.
+    """
+    solid = grounded.log_depth[grounded.sky < 0.5]
+    if not solid.size:
+        return DEFAULT_CAMERA_HEIGHT
+    miss = math.log(median_depth / DEFAULT_CAMERA_HEIGHT) - float(np.median(solid))
+    error = max(depth_error, LEAST_READING_ERROR)
+    shares = {STANDING_ERROR: STANDING_SHARE, OTHER_ERROR: 1 - STANDING_SHARE}
+    odds = [share * _bell(miss, math.hypot(spread, error)) for spread, share in shares.items()]
+    shifts = [miss * spread**2 / (spread**2 + error**2) for spread in shares]
+    return DEFAULT_CAMERA_HEIGHT * math.exp(np.average(shifts, weights=np.add(odds, 1e-300)))
+
+
+def _surface_point(grounded: DepthView, ray: Array) -> Array | None:
+    """What a ray meets, in camera heights from the camera. None in the sky."""
+    log_depth, sky, _ = grounded.camera.warp(grounded.maps(), ray[None, None])[0][0, 0]
+    if sky > 0.5:
+        return None
+    point = ray * math.exp(log_depth)
+    return ray / -ray[2] if point[2] < NEAR_GROUND - 1 else point
+
+
+def height_from_length(grounded: DepthView, rays: Array, metres: float, estimate: float) -> float:
+    """From the rays of two marks, and the metres between what they show.
+
+    Depth maps miss thin things, so marks that stand one above the other may be a post's two ends
+    as well as two points on the surfaces. Of the two readings, the nearer to `estimate` is taken.
+    """
+    lower, upper = sorted(rays, key=lambda ray: ray[2] / np.linalg.norm(ray))
+    foot = _surface_point(grounded, lower)
+    if foot is None:
+        raise PanoError("known length: both marks are in the sky")
+    far_ends = [_surface_point(grounded, upper)]
+    top = point_above(foot, upper)
+    lean = np.linalg.norm(np.cross(top, upper)) / np.linalg.norm(upper)
+    if lean < math.radians(UPRIGHT_DEG) * np.linalg.norm(top - foot):
+        far_ends = [top] if _is_off_ground(far_ends[0]) else [top, *far_ends]
+    heights = [metres / float(np.linalg.norm(end - foot)) for end in far_ends if end is not None]
+    if not heights:
+        raise PanoError("known length: a mark is in the sky")
+    height = min(heights, key=lambda each: abs(math.log(each / estimate)))
+    if not RANGES["camera_height"][0] <= height <= RANGES["camera_height"][1]:
+        raise PanoError(f"known length: it would put the camera {height:.3g} m above the ground")
+    return height
+
+
+def _is_off_ground(point: Array | None) -> bool:
+    return point is None or point[2] > NEAR_GROUND - 1

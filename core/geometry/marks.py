@@ -1,0 +1,23 @@
+"""Points that the artist has marked in the picture."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import PanoError
+from .camera import Camera
+
+
+def marked_rays(camera: Camera, marks: Sequence[float], what: str) -> Array:
+    """The rays through pixels given as x, y, x, y and so on. `what` names them in an error."""
+    x, y = np.reshape(marks, (-1, 2)).T
+    if (camera.inset(x, y) < 0).any():
+        raise PanoError(f"{what}: a mark lies outside the plate, {camera.width}x{camera.height}")
+    return camera.unproject(x, y)
+
+
+def point_above(foot: Array, ray: Array) -> Array:
+    """The point straight above or below `foot` that a ray from the origin passes nearest."""
+    along = foot[:2] @ ray[:2] / max(ray[:2] @ ray[:2], 1e-12)
+    return np.array([foot[0], foot[1], along * ray[2]])

@@ -1,0 +1,79 @@
+"""Joining an invented dome to the light that was read from the plate."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from ..arrays import Array
+from ..geometry import sphere
+from ..geometry.camera import Camera
+from ..imaging.colour import luminance, smoothstep
+from .estimate import LightEstimate
+from .key import ground_irradiance, total_light
+from .panorama import Panorama
+from .reading import Kind
+
+HEIGHT = 64  # the gain is smooth
+FADE_DEG = 35  # from the plate's frame, over which the gain sets in
+LEVEL_TRUST = 0.75  # in the level that was read, against the generator's own
+TINT_TRUST = 0.75
+LARGEST_GAIN = 3.0
+PAINTED_LAMP_CONTRAST = 3.5  # times the average radiance: the brightest that a painted lamp stays
+
+
+def _away_from_plate(camera: Camera) -> Array:
+    """0 in the plate's frame, rising to 1 outside it."""
+    outside = camera.inset(*camera.project(sphere.directions(HEIGHT))) < 0
+    pixels = cv2.distanceTransform(outside.astype(np.uint8), cv2.DIST_L2, 5)
+    return smoothstep(1, FADE_DEG / 180 * HEIGHT, pixels)
+
+
+def _without_painted_lamps(dome: Array, camera: Camera) -> Array:
+    """The generator's lamps are guesses, and would light the room a second time."""
+    brightest = PAINTED_LAMP_CONTRAST * total_light(sphere.resize(dome, HEIGHT)) / (4 * np.pi)
+    levels = luminance(dome)
+    rows, columns = np.nonzero(levels > max(brightest, 1e-9))
+    rays = sphere.to_direction(
+        sphere.longitudes(len(dome))[columns], sphere.latitudes(len(dome))[rows]
+    )
+    unseen = camera.inset(*camera.project(rays)) < 0
+    rows, columns = rows[unseen], columns[unseen]
+    dome[rows, columns] *= (brightest / levels[rows, columns])[:, None]
+    return dome
+
+
+def _gain_towards(fill: Array, dome: Array, camera: Camera, strength: float) -> Array:
+    """A small panorama of gains that leaves the plate alone, and mostly the ground too."""
+    small = sphere.resize(dome, HEIGHT)
+    rise = sphere.directions(HEIGHT)[..., 2]
+    reach = (_away_from_plate(camera) * smoothstep(-0.3, 0.1, rise))[..., None]
+    present = ground_irradiance(small) + 1e-9
+    miss = np.log(fill / present)
+    wanted = present * np.exp(
+        strength * (LEVEL_TRUST * miss.mean() + TINT_TRUST * (miss - miss.mean()))
+    )
+    gain = 1 + (wanted - present) / (ground_irradiance(small * reach) + 1e-9)
+    return (1 + reach * (gain.clip(1 / LARGEST_GAIN, LARGEST_GAIN) - 1)).astype(np.float32)
+
+
+def balanced(dome: Array, light: LightEstimate, camera: Camera, strength: float) -> Panorama:
+    """Draw the dome's level and colour to the estimate's, and add the sources in proportion.
+
+    `strength` is 1 for the plate's own surroundings, and 0 for a label's, which keep their light.
+    It changes `dome`.
+    """
+    if light.kind == Kind.LAMPS and strength:
+        dome = _without_painted_lamps(dome, camera)
+    if strength:
+        dome *= sphere.resize(_gain_towards(light.fill, dome, camera, strength), len(dome))
+    # In proportion, so that a shadow is as deep and as blue as the plate's own.
+    gain = ground_irradiance(sphere.resize(dome, HEIGHT)) / light.fill
+    sources = tuple(
+        replace(source, irradiance=(source.irradiance * gain).astype(np.float32))
+        for source in light.sources
+    )
+    if light.kind == Kind.SUN:
+        return Panorama(dome, sources[0])
+    unlit = replace(sources[0], irradiance=np.zeros(3, np.float32))
+    return Panorama(dome, unlit, lamps=sources if light.kind == Kind.LAMPS else ())

@@ -1,0 +1,112 @@
+"""Where the sun reaches the plate's surfaces, and how much brighter it makes them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from ..arrays import Array
+from ..errors import PanoError
+from ..imaging.colour import luminance, smoothstep
+from ..imaging.encoding import SRGB
+from ..io.files import atomic
+from ..plate import Plate, read_plate
+
+DECIDED = (0.35, 0.65)  # the network's chances between which the mask goes from shade to sun
+SURE = 0.8  # a chance past which a pixel may stand for its side of an edge
+EDGE_BLUR = 2.0  # pixels of the network's mask: how far an edge's two sides are sampled
+EDGE_CONTRASTS = (1.15, 1.5)  # of sun to shade, between which the pixels take over the edge
+TEXTURE_MARGIN = 0.15  # of the step across an edge: what a surface's own texture may add
+BAND_ROWS = 512
+CONTRAST_BLUR = 3.0
+FULL_EVIDENCE = 0.01  # the share of the plate that shadow edges must fill to be wholly trusted
+LARGEST_ASPECT_ERROR = 0.02
+
+
+@dataclass(frozen=True)
+class Contrast:
+    ratio: Array  # RGB, of sunlit ground to the same ground in shade
+    trust: float  # 0 to 1
+
+
+def _side(values: Array, members: Array, blur: float) -> tuple[Array, Array]:
+    """The members' mean value round each pixel, and their share of its neighbourhood."""
+    weights = np.atleast_3d(members.astype(np.float32))
+    blurred = cv2.GaussianBlur(np.dstack([np.atleast_3d(values) * weights, weights]), (0, 0), blur)
+    return blurred[..., :-1] / (blurred[..., -1:] + 1e-6), blurred[..., -1]
+
+
+def _edge_model(plate: Plate, chances: Array) -> Array:
+    """Slope and offset (h, w, 2) that turn a pixel's luminance into its share of the sun.
+
+    Near an edge, that share is where the pixel lies between the two sides' brightness, which gives
+    the true penumbra. Elsewhere the slope is 0, and the network's word stands.
+    """
+    levels = luminance(plate.linear(chances.shape[::-1]))
+    lit, lit_share = _side(levels, chances > SURE, EDGE_BLUR)
+    shade, shade_share = _side(levels, chances < 1 - SURE, EDGE_BLUR)
+    lit, shade = lit[..., 0], shade[..., 0]
+    on_edge = smoothstep(0.01, 0.06, np.minimum(lit_share, shade_share))
+    on_edge *= smoothstep(*EDGE_CONTRASTS, lit / (shade + 1e-6))
+    step = np.maximum(lit - shade, 1e-6)
+    slope = on_edge / (step * (1 - 2 * TEXTURE_MARGIN))
+    offset = (1 - on_edge) * smoothstep(*DECIDED, chances) - slope * (shade + TEXTURE_MARGIN * step)
+    return np.dstack([slope, offset])
+
+
+def sharpened(plate: Plate, chances: Array, size: tuple[int, int]) -> NDArray[np.uint8]:
+    """The network's mask at any size, with the plate's own edges. 255 is full sun."""
+    width, height = size
+    mask = np.zeros((height, width), np.uint8)
+    if not chances.any():
+        return mask
+    model = cv2.resize(_edge_model(plate, chances), (width, len(chances)))
+    pixels = plate.pixels if size == plate.size else plate.linear(size)
+    for top in range(0, height, BAND_ROWS):
+        band = slice(top, top + BAND_ROWS)
+        places = (np.arange(height, dtype=np.float32)[band] + 0.5) * len(model) / height - 0.5
+        places = places.clip(0, len(model) - 1)
+        above = places.astype(int)
+        below = np.minimum(above + 1, len(model) - 1)
+        share = (places - above)[:, None, None].astype(np.float32)
+        slope, offset = np.moveaxis(model[above] * (1 - share) + model[below] * share, -1, 0)
+        sun = slope * luminance(Plate(pixels[band]).linear()) + offset
+        mask[band] = np.rint(255 * np.clip(sun, 0, 1))
+    return mask
+
+
+def read_mask(path: Path, plate: Plate) -> NDArray[np.uint8]:
+    """An artist's mask, at the plate's size. It may have any size, but the whole frame's shape."""
+    mask = read_plate(path).frame.converted(SRGB, np.uint8).pixels
+    frame = plate.frame.pixels
+    aspect, wanted = (each.shape[1] / each.shape[0] for each in (mask, frame))
+    if abs(aspect / wanted - 1) > LARGEST_ASPECT_ERROR:
+        given, needed = (f"{each.shape[1]}x{each.shape[0]}" for each in (mask, frame))
+        raise PanoError(f"{path}: a mask of {given} does not fit a plate of {needed}")
+    grey = cv2.cvtColor(mask, cv2.COLOR_RGB2GRAY)
+    whole = cv2.resize(grey, frame.shape[1::-1], interpolation=cv2.INTER_AREA)
+    return whole[plate.bars.window(whole)]
+
+
+def write_mask(path: Path, mask: NDArray[np.uint8]) -> None:
+    with atomic(path) as draft:
+        draft.write_bytes(cv2.imencode(".png", mask)[1])
+
+
+def shadow_contrast(plate: Plate, sunlit: Array, ground: Array) -> Contrast:
+    """Measured across the edges of shadows on the ground, where both sides share an albedo."""
+    logs = np.log(plate.linear(sunlit.shape[::-1]) + 1e-3)
+    inner = np.ones((3, 3), np.uint8)
+    sides = (sunlit > SURE, sunlit < 1 - SURE)
+    (lit, lit_share), (shade, shade_share) = (
+        _side(logs, cv2.erode((side & (ground > 0.5)).astype(np.uint8), inner), CONTRAST_BLUR)
+        for side in sides
+    )
+    on_edge = np.minimum(lit_share, shade_share) > 0.1
+    if not on_edge.any():
+        return Contrast(np.ones(3, np.float32), 0)
+    ratio = np.exp(np.median((lit - shade)[on_edge], 0))
+    is_shadow = float(smoothstep(*EDGE_CONTRASTS, ratio.min()))
+    return Contrast(ratio, is_shadow * min(1, float(on_edge.mean()) / FULL_EVIDENCE))
