@@ -13,7 +13,6 @@ import imageio.v3 as imageio
 import numpy as np
 import OpenEXR
 import pi_heif
-from imageio.plugins.pillow import PillowPlugin
 from PIL import Image
 
 from ..imaging.colour import REC_709, srgb_curve
@@ -39,11 +38,12 @@ def _aspect_of(density_x: float, density_y: float) -> float:
 
 def decode_photo(path: Path) -> Stored:
     """The 8-bit formats. Of a file with several pictures, the first."""
-    with path.open("rb") as file, imageio.imopen(file, "r", plugin=PillowPlugin) as reader:
+    reader: Any  # imageio's types leave out each plugin's own options
+    with path.open("rb") as file, imageio.imopen(file, "r", plugin="pillow") as reader:
         height, width = reader.properties(index=0).shape[:2]
         check_size(width, height)
         info = reader.metadata(index=0, exclude_applied=False)
-        mode: Any = None if info["mode"] in ("RGB", "CMYK") else "RGB"
+        mode = None if info["mode"] in ("RGB", "CMYK") else "RGB"
         pixels = reader.read(index=0, mode=mode, writeable_output=False)
     return Stored(
         pixels,

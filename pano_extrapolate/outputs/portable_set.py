@@ -65,7 +65,7 @@ def _projected(
 ) -> tuple[Array, Array]:
     """Each face's slot and UVs: the sharp plate where it reaches and is not clipped."""
     camera = frame.camera
-    rays = triangles.vertices - np.array(frame.position, np.float32)
+    rays: Array = triangles.vertices - np.array(frame.position, np.float32)
     x, y = camera.project(rays)
     is_usable = (camera.inset(x, y) > 0) & (luminance(sphere.nearest(panorama, rays)) < CLIPPED)
     on_plate = is_usable[triangles.faces].all(1) & has_plate
