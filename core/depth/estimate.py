@@ -83,7 +83,8 @@ class DepthModels:
         return cls(runtime, hub=_hub(name, runtime))
 
     def _segformer(self, srgb: Array, camera: Camera, prior: Array | None) -> DepthView:
-        size, folder = (VIEW_SIZE, VIEW_SIZE), self.runtime.folder_with("view_depth", self.folder)
+        size = (VIEW_SIZE, VIEW_SIZE)
+        folder = self.runtime.folder_with("view_depth", self.folder)
         seen = None if prior is None else prior_along(prior, camera.rays(size))
         square = cv2.resize(srgb, size, interpolation=cv2.INTER_AREA)
         cues = with_prior(ray_cues(camera, size), seen)
@@ -107,9 +108,10 @@ class DepthModels:
 
     def of_sphere(self, panorama: Array) -> DepthSphere:
         """The SegFormer's reading of twelve views, fused."""
-        small, views = sphere.resize(panorama, 2 * FUSION_HEIGHT), []
+        small = sphere.resize(panorama, 2 * FUSION_HEIGHT)
         gain = auto_exposure(small[::4, ::4])
         prior = sphere_prior(small * gain, self.runtime)
+        views = []
         for camera in sphere_cameras():
             view = self._segformer(to_srgb(camera.view(small) * gain), camera, prior)
             if self.hub:

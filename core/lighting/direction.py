@@ -62,7 +62,7 @@ def _exif_likelihood(stated: ExifSun, rays: Array) -> Array:
 
 def _spherical_median(rays: Array, weights: Array) -> Array:
     """The direction with the least mean distance from the rays, by Weiszfeld's iteration."""
-    centre = weights @ rays
+    centre: Array = weights @ rays
     for _ in range(MEDIAN_STEPS):
         centre /= np.linalg.norm(centre) + 1e-30
         centre = (weights / (np.linalg.norm(rays - centre, axis=1) + 0.02)) @ rays

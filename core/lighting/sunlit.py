@@ -31,6 +31,11 @@ class Contrast:
     trust: float  # 0 to 1
 
 
+def _on_grid_of(mask: Array, plate: Plate) -> Array:
+    height, width = mask.shape
+    return plate.linear((width, height))
+
+
 def _side(values: Array, members: Array, blur: float) -> tuple[Array, Array]:
     """The members' mean value round each pixel, and their share of its neighbourhood."""
     weights = np.atleast_3d(members.astype(np.float32))
@@ -44,7 +49,7 @@ def _edge_model(plate: Plate, chances: Array) -> Array:
     Near an edge, that share is where the pixel lies between the two sides' brightness, which gives
     the true penumbra. Elsewhere the slope is 0, and the network's word stands.
     """
-    levels = luminance(plate.linear(chances.shape[::-1]))
+    levels = luminance(_on_grid_of(chances, plate))
     lit, lit_share = _side(levels, chances > SURE, EDGE_BLUR)
     shade, shade_share = _side(levels, chances < 1 - SURE, EDGE_BLUR)
     lit, shade = lit[..., 0], shade[..., 0]
@@ -97,7 +102,7 @@ def write_mask(path: Path, mask: NDArray[np.uint8]) -> None:
 
 def shadow_contrast(plate: Plate, sunlit: Array, ground: Array) -> Contrast:
     """Measured across the edges of shadows on the ground, where both sides share an albedo."""
-    logs = np.log(plate.linear(sunlit.shape[::-1]) + 1e-3)
+    logs = np.log(_on_grid_of(sunlit, plate) + 1e-3)
     inner = np.ones((3, 3), np.uint8)
     sides = (sunlit > SURE, sunlit < 1 - SURE)
     (lit, lit_share), (shade, shade_share) = (

@@ -5,6 +5,9 @@ shade there. It is a shadow catcher, so its shadows count as part of the photo, 
 shadow adds nothing to them.
 """
 
+import json
+from dataclasses import asdict
+
 import bpy
 import numpy as np
 from mathutils import Matrix, Vector
@@ -32,6 +35,7 @@ def build_shade_maps(owned: Owned, source: Environment) -> bpy.types.NodeTree | 
         for role in ROLES:
             owned.discard(role)
         return None
+    owned.record["shade"] = json.dumps(asdict(source.shade))  # for the exporters
     group = owned.part(MAPS, lambda name: bpy.data.node_groups.new(name, "ShaderNodeTree"))
     if not group.interface.items_tree:
         group.interface.new_socket("Point", socket_type="NodeSocketVector")
