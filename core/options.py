@@ -12,7 +12,7 @@ from typing import Literal
 from .errors import UsageError
 from .option_spec import any_of, choice, number, number_or, numbers, path, specs, text, whole_number
 
-DEFAULT_CAMERA_HEIGHT = 1.6
+DEFAULT_CAMERA_HEIGHT = 1.6  # metres: eye level, from which the estimate starts
 DEFAULT_SAMPLES = 16
 PROBE_SPACING = 2.6  # radii between the probes' centres
 MESH_FORMATS = ("ply", "glb", "obj")
@@ -80,7 +80,7 @@ class PanoramaOptions:
 @dataclass(frozen=True)
 class SetOptions:
     camera_height: float | None = number(
-        "METRES", f"above the ground or the table ({DEFAULT_CAMERA_HEIGHT})", (0.01, 1000)
+        "METRES", "above the ground or the table (estimated from the plate)", (0.01, 1000)
     )
     known_length: tuple[float, ...] | None = numbers(
         "or take the scale from two pixels, and the real distance between what they show",

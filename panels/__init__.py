@@ -1,13 +1,13 @@
-"""The sidebar, and the lines over the photo. It only draws."""
+"""The Pano tab of the 3D Viewport's sidebar, and the lines over the photo. It only draws.
 
-from .sidebar import (
-    CameraPanel,
-    CompositePanel,
-    LightPanel,
-    MainPanel,
-    MoreSurroundingsPanel,
-    SurroundingsPanel,
-)
+What most shots need is open, and the rest is folded.
+"""
+
+from .camera import CameraPanel
+from .light import LightPanel
+from .main import MainPanel
+from .objects import CompositePanel
+from .surroundings import MoreSurroundingsPanel, SurroundingsPanel
 
 CLASSES = (
     MainPanel,

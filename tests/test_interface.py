@@ -23,7 +23,6 @@ from pano_extrapolate import operators, panels
 from pano_extrapolate.interface.job import Job
 from pano_extrapolate.interface.live import follower
 from pano_extrapolate.interface.preferences import Preferences
-from pano_extrapolate.interface.settings import Settings
 from pano_extrapolate.scene.edits import EditGuard
 from pano_extrapolate.scene.key_light import lamp_edits
 from pano_extrapolate.scene.owned import has_rig, held_roles, part_of
@@ -88,9 +87,9 @@ def test_every_setting_and_button_is_in_the_panel(scene, settings, source):
     scene.camera.data.lens = 99
     build(scene, source)
     layout = draw()
-    visible = {
-        name for name in Settings.__annotations__ if not settings.bl_rna.properties[name].is_hidden
-    }
+    ours = (about for about in settings.bl_rna.properties if about.is_runtime)
+    visible = {about.identifier for about in ours if not about.is_hidden} - {"name"}
+    assert len(visible) > 30
     assert visible <= set(layout.fields)
     assert {each.name for each in layout.buttons} == set(dir(buttons))
 

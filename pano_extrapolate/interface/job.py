@@ -120,7 +120,7 @@ class Job:
         apply_grade(scene, settings.grade())
         if self.starts_afresh:
             settings.start_afresh()
-        settings.show_result(self.filepath, source.camera, source.camera_height)
+        settings.show_result(self.filepath, source)
 
     def close(self) -> None:
         if worker.activity:

@@ -5,7 +5,7 @@ from pathlib import Path
 import bpy
 from bpy.props import StringProperty
 
-# As an extension this module is bl_ext.REPOSITORY.pano_extrapolate.pano_extrapolate.preferences.
+# As an extension, this module is within the package bl_ext.REPOSITORY.pano_extrapolate.
 ADDON_ID = ".".join(__name__.split(".")[: 3 if __name__.startswith("bl_ext.") else 1])
 
 

@@ -121,7 +121,7 @@ def _column(items: bpy.types.bpy_prop_collection, name: str, dtype: type, width:
     """Zeros count as nothing, as Blender adds and drops attributes that hold only zeros."""
     values: NDArray[Any] = np.empty(width * len(items), dtype)
     items.foreach_get(name, values)
-    return zlib.crc32(values) if values.any() else 0
+    return zlib.crc32(values.data) if values.any() else 0
 
 
 def _mesh(mesh: bpy.types.Mesh, roles: Roles) -> Values:

@@ -1,0 +1,71 @@
+"""The top of the Pano tab: the photo, the button, what needs attention, and the usual tools."""
+
+import bpy
+from bpy.types import Context
+
+from ..interface.live import follower
+from ..scene.owned import calibration_of, has_rig, held_roles, kept_names, part_of
+from ..worker.client import worker
+from .widgets import MAIN_PANEL, Sidebar, paragraph
+
+VALUE_NAMES = {"hfov_deg": "field of view", "pitch_deg": "pitch", "roll_deg": "roll"}
+MOST_KEPT_NAMES = 3
+
+
+def _doubts(scene: bpy.types.Scene) -> list[str]:
+    calibration = calibration_of(scene)
+    unsure = calibration.get("unsure", [])
+    return calibration.get("doubts") or [f"Unsure of the {VALUE_NAMES[name]}" for name in unsure]
+
+
+class MainPanel(Sidebar, bpy.types.Panel):
+    bl_idname = MAIN_PANEL
+    bl_label = "Pano Extrapolate"
+
+    def draw(self, context: Context) -> None:
+        layout = self.layout
+        settings = context.scene.pano_extrapolate
+        layout.prop(settings, "filepath")
+        if not settings.filepath:
+            layout.prop(settings, "image")
+        row = layout.row()
+        row.scale_y = 1.6
+        if worker.activity:
+            text = "Updating" if follower.job else f"{worker.activity} (Esc cancels)"
+            row.progress(factor=worker.progress, text=text)
+        else:
+            row.operator("pano_extrapolate.extrapolate_environment", icon="WORLD")
+        if has_rig(context.scene):
+            self._draw_notices(context)
+            self._draw_tools()
+
+    def _draw_notices(self, context: Context) -> None:
+        scene = context.scene
+        if follower.failed_id == scene.session_uid:
+            paragraph(self.layout, context, follower.error, "CANCEL")
+        if worker.notice:
+            paragraph(self.layout, context, worker.notice, "INFO")
+        for doubt in _doubts(scene):
+            paragraph(self.layout, context, doubt, "ERROR")
+        if held := held_roles(scene):
+            box = self.layout.box()
+            box.label(text="Held back, with your edits:", icon="LOCKED")
+            for role in held:
+                row = box.split(factor=0.65)
+                row.label(text=part_of(scene, role).name, translate=False)
+                row.operator("pano_extrapolate.rebuild_part").role = role
+        if kept := kept_names(scene):
+            more = len(kept) - MOST_KEPT_NAMES
+            names = ", ".join(kept[-MOST_KEPT_NAMES:]) + (f" and {more} more" if more > 0 else "")
+            paragraph(self.layout, context, f"Rebuilt. Kept in the file: {names}", "INFO")
+
+    def _draw_tools(self) -> None:
+        column = self.layout.column(align=True)
+        column.operator("pano_extrapolate.set_scale", icon="DRIVER_DISTANCE")
+        column.operator("pano_extrapolate.sun_from_shadow", icon="LIGHT_SUN")
+        column = self.layout.column(align=True)
+        column.operator("pano_extrapolate.add_probes", icon="SHADING_RENDERED")
+        column.operator("pano_extrapolate.drop_object", icon="SNAP_FACE")
+        row = self.layout.row(align=True)
+        row.operator("pano_extrapolate.export_files", text="Export Files", icon="EXPORT")
+        row.operator("pano_extrapolate.remove_rig", icon="TRASH")

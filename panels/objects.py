@@ -1,0 +1,28 @@
+"""How objects are laid into the photo."""
+
+import bpy
+from bpy.types import Context
+
+from ..scene.compositor import can_finish
+from ..scene.owned import has_rig
+from .widgets import Folded, paragraph
+
+
+class CompositePanel(Folded, bpy.types.Panel):
+    bl_idname = "PANO_PT_composite"
+    bl_label = "Objects and Shadows"
+
+    def draw(self, context: Context) -> None:
+        settings = context.scene.pano_extrapolate
+        column = self.layout.column(align=True)
+        for name in ("exposure", "warmth", "tint", "shadow_strength"):
+            column.prop(settings, name)
+        column = self.layout.column(align=True)
+        column.label(text="Match the Photo")
+        if has_rig(context.scene) and not can_finish(context.scene):
+            text = "For grain and softness, remove the rig and press the button again"
+            paragraph(column, context, text, "INFO")
+        else:
+            for name in ("grain", "softness", "black_level", "roll_off"):
+                column.prop(settings, name)
+        self.layout.prop(settings, "layers_folder")

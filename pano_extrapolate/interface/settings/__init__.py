@@ -1,0 +1,75 @@
+"""What the artist sets for a scene, in the panel: the photo here, and the rest by topic."""
+
+from typing import TYPE_CHECKING
+
+import bpy
+from bpy.props import BoolProperty, PointerProperty
+from bpy.types import Context
+
+from ...core.options import Options
+from ...scene.owned import has_rig
+from ..photo import is_other_photo
+from ..preferences import preference
+from . import camera, light, objects, surroundings
+from .topic import file
+
+if TYPE_CHECKING:
+    from ...core.environment.description import Environment
+
+OF_ONE_PHOTO = (*camera.CORRECTIONS, *light.CORRECTIONS)
+
+
+def _pick_file(settings: "Settings", context: Context) -> None:
+    if settings.is_showing_result:
+        return
+    if is_other_photo(settings.id_data, settings.filepath):
+        settings.start_afresh()
+    _pick_image(settings, context)  # which counts once the path is cleared
+
+
+def _pick_image(settings: "Settings", _context: Context) -> None:
+    if settings.image and not settings.filepath and has_rig(settings.id_data):
+        settings.start_afresh()
+
+
+class Settings(
+    camera.CameraSettings,
+    light.LightSettings,
+    objects.ObjectSettings,
+    surroundings.SurroundingsSettings,
+    bpy.types.PropertyGroup,
+):
+    filepath: file("Photo", "A picture or an fSpy project", update=_pick_file)
+    image: PointerProperty(
+        name="Image",
+        description="An image in this file, used if no photo is set",
+        type=bpy.types.Image,
+        update=_pick_image,
+    )
+    live: BoolProperty(
+        name="Live", description="Update the rig whenever a setting changes", default=True
+    )
+    is_behind: BoolProperty(description="A live update has yet to finish", options={"HIDDEN"})
+    is_showing_result: BoolProperty(options={"HIDDEN"})
+
+    def options(self, afresh: bool = False) -> Options:
+        """`afresh` leaves out whatever belongs to the photo that the rig has."""
+        corrections = {} if afresh else self.camera_options() | self.light_options()
+        return Options(
+            depth_model=preference("depth_model") or None,
+            **self.surroundings_options(),
+            **corrections,
+        )
+
+    def start_afresh(self) -> None:
+        """Forget what belongs to one photo."""
+        for name in OF_ONE_PHOTO:
+            self.property_unset(name)
+
+    def show_result(self, filepath: str, source: "Environment") -> None:
+        """Show what was found."""
+        self.is_showing_result = True  # this is not the artist's editing, so it locks nothing
+        self.filepath = filepath
+        self.show_camera(source.camera, source.camera_height)
+        self.is_showing_result = False
+        self.is_behind = False
