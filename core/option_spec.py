@@ -1,7 +1,8 @@
 """How an option is declared: once, for the checks, the command line and the ledger alike."""
 
 import os
-from dataclasses import dataclass, field, fields
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields, replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -20,15 +21,19 @@ class Spec:
     limits: Limits | None = None  # of a number
     parts: tuple[tuple[str, Limits], ...] = ()  # the names and limits of a row of numbers
     choices: tuple[str, ...] = ()  # words that it takes, perhaps instead of a number or a path
-    repeats: bool = False  # it holds any number of its `choices`
+    repeats: bool = False  # it holds any number of values: a set of `choices`, or else a sequence
     is_path: bool = False
 
     def checked(self, name: str, value: Any) -> Any:
         """The value as plain Python, which JSON can carry. Raises `UsageError` if it is wrong."""
         name = name.replace("_", " ")
-        if self.repeats:
-            values = [value] if isinstance(value, str) else value
-            return tuple(sorted({self._checked_word(name, each) for each in values}))
+        if not self.repeats:
+            return self._checked_one(name, value)
+        is_several = isinstance(value, Iterable) and not isinstance(value, str)
+        values = [self._checked_one(name, each) for each in (value if is_several else [value])]
+        return tuple(sorted(set(values)) if self.choices else values)
+
+    def _checked_one(self, name: str, value: Any) -> Any:
         if self.parts:
             return self._checked_row(name, value)
         if self.limits and value not in self.choices:
@@ -54,7 +59,7 @@ class Spec:
             wanted = " ".join(part for part, _ in self.parts)
             raise UsageError(f"{name} takes {len(self.parts)} numbers, {wanted}, not {values!r}")
         return tuple(
-            _checked_number(f"{name}: {part}", value, float, limits)
+            _checked_number(f"{name}: {part}", value, self.kind, limits)
             for (part, limits), value in zip(self.parts, values, strict=True)
         )
 
@@ -85,10 +90,10 @@ def whole_number(metavar: str, help: str, limits: Limits, default: int | None = 
     return _field(Spec(metavar, help, int, limits), default)
 
 
-def numbers(help: str, **parts: Limits) -> Any:
+def numbers(help: str, kind: type = float, **parts: Limits) -> Any:
     """A row of numbers, each named by its keyword."""
     named = {name.upper(): limits for name, limits in parts.items()}
-    return _field(Spec(tuple(named), help, float, parts=tuple(named.items())), None)
+    return _field(Spec(tuple(named), help, kind, parts=tuple(named.items())), None)
 
 
 def text(metavar: str, help: str) -> Any:
@@ -106,6 +111,12 @@ def any_of(choices: tuple[str, ...], help: str) -> Any:
 def path(metavar: str, help: str, words: tuple[str, ...] = (), default: str | None = None) -> Any:
     """A file or a folder, whose content counts as part of the option; or else one of `words`."""
     return _field(Spec("|".join((*words, metavar)), help, choices=words, is_path=True), default)
+
+
+def repeated(option: Any) -> Any:
+    """An option, as declared above, that can be given any number of times. The order is kept."""
+    spec = option.metadata["spec"]
+    return _field(replace(spec, help=f"{spec.help}; may be repeated", repeats=True), ())
 
 
 def specs(group: type) -> dict[str, Spec]:

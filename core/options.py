@@ -10,7 +10,18 @@ from pathlib import Path
 from typing import Literal
 
 from .errors import UsageError
-from .option_spec import any_of, choice, number, number_or, numbers, path, specs, text, whole_number
+from .option_spec import (
+    any_of,
+    choice,
+    number,
+    number_or,
+    numbers,
+    path,
+    repeated,
+    specs,
+    text,
+    whole_number,
+)
 
 DEFAULT_CAMERA_HEIGHT = 1.6  # metres: eye level, from which the estimate starts
 DEFAULT_SAMPLES = 16
@@ -29,8 +40,10 @@ TRAINING_MINUTES = {
 PRESET_NAMES = ("small-data", "paper", "paper-2k")
 
 PIXEL = (0, 1_000_000)  # a position in the upright plate, from its top left corner
+FRAME = (0, 1_048_574)  # Blender's last
 SHIFT = (-10, 10)  # picture widths
 TURN = (-360, 360)
+SEED = (0, 2**63 - 1)
 LIGHT = (0, 1_000_000)
 LENGTH = (0.001, 100_000)  # metres
 SHORTEST_MARK = 1.0  # pixels between two marks, below which they give no direction
@@ -44,6 +57,10 @@ class CameraOptions:
     # As in `Camera`. They share the flag --shift.
     shift_x: float | None = number(None, "right", SHIFT)
     shift_y: float | None = number(None, "up", SHIFT)
+    frames: tuple[int, ...] | None = numbers(
+        "of a clip: use only this range", int, first=FRAME, last=FRAME
+    )
+    camera_path: str | None = path("FILE", "of a clip: a camera.json, in place of tracking")
 
 
 @dataclass(frozen=True)
@@ -52,9 +69,19 @@ class PanoramaOptions:
     to_label: str | None = text("NAME", "a second label to blend to")
     blend: float | None = number("0..1", "how far (0.5 with --to-label, else 1)", (0, 1))
     like: str | None = path("PHOTO", "steer the surroundings to a reference photo")
-    seed: int = whole_number("N", "pick a variation", (0, 2**63 - 1), default=0)
+    seed: int = whole_number("N", "pick a variation", SEED, default=0)
     width: int = whole_number("PX", "up to 8192", (64, 8192), default=2048)
     model: str | None = path("FOLDER", "a panorama model that `train` made")
+    library: str | None = path("FOLDER", "borrow the surroundings from the best fitting HDRI here")
+    place: str | None = text("NAME", "borrow from this one of the library")
+    also: tuple[str, ...] = repeated(path("PHOTO", "another photo from the same spot"))
+    also_turn: tuple[float, ...] = repeated(
+        number("DEGREES", "where each --also faces, if it overlaps nothing", TURN)
+    )
+    chrome_ball: str | None = path("PHOTO", "a mirror ball, shot on set")
+    repaint: str | None = path("MASK", "2:1; white where the panorama is to be made afresh")
+    repaint_label: str | None = text("NAME", "what the repainted part shows")
+    repaint_seed: int = whole_number("N", "pick a variation of that part", SEED, default=1)
     hdri: str | None = path("FILE", "use your own 2:1 panorama, in place of an invented one")
     hdri_turn: float = number("DEGREES", "turn it to the right", TURN, default=0.0)
     sun: tuple[float, ...] | None = numbers(
@@ -119,7 +146,10 @@ class Options(RenderOptions, SetOptions, PanoramaOptions, CameraOptions):
             if (value := getattr(self, name)) is not None:
                 vars(self)[name] = spec.checked(name, value)
         self._check_look()
+        self._check_sources()
         self._check_marks()
+        if self.frames and self.frames[0] > self.frames[1]:
+            raise UsageError("frames: the first, {}, is after the last, {}".format(*self.frames))
 
     def _check_look(self) -> None:
         is_steered = self.label or self.to_label or self.like
@@ -131,6 +161,17 @@ class Options(RenderOptions, SetOptions, PanoramaOptions, CameraOptions):
             raise UsageError("blend needs a label or a reference photo to blend to")
         if self.hdri and is_steered:
             raise UsageError("your own HDRI cannot be steered by a label or a reference photo")
+
+    def _check_sources(self) -> None:
+        for name in ("place", "also", "chrome_ball", "repaint"):
+            if self.hdri and getattr(self, name):
+                raise UsageError(f"give your own HDRI or {name.replace('_', ' ')}, not both")
+        if self.place and not self.library:
+            raise UsageError("a place is one of a library: name its folder too")
+        if len(self.also_turn) > len(self.also):
+            raise UsageError("there are more turns than other photos to turn")
+        if self.repaint_label and not self.repaint:
+            raise UsageError("repaint label needs a mask of what to repaint")
 
     def _check_marks(self) -> None:
         if self.sun and self.sun_marks:
@@ -145,9 +186,13 @@ class Options(RenderOptions, SetOptions, PanoramaOptions, CameraOptions):
             raise UsageError("known length: its two ends must be different pixels")
 
     def files(self) -> dict[str, Path]:
-        """The options that name a file or a folder."""
+        """The options that name one file or folder."""
+        return {name: paths[0] for name, paths in self.paths().items() if not SPECS[name].repeats}
+
+    def paths(self) -> dict[str, tuple[Path, ...]]:
+        """Every file or folder that an option names."""
         return {
-            name: Path(value)
+            name: tuple(map(Path, value if spec.repeats else [value]))
             for name, spec in SPECS.items()
             if spec.is_path and (value := getattr(self, name)) and value not in spec.choices
         }

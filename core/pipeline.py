@@ -25,6 +25,7 @@ from .geometry.marks import marked_rays
 from .geometry.mesh import Mesh
 from .inference.features import Features, read_features
 from .inference.runtime import Runtime
+from .io.stamps import input_stamps
 from .lighting.balance import balanced
 from .lighting.edits import with_sun_options
 from .lighting.estimate import LightEstimate, estimate_light, given_sun
@@ -60,6 +61,7 @@ class Shot:
         self.plate = plate
         self.options = options
         self.runtime = runtime
+        self._stamps = input_stamps(options)
 
     def run(self, stage: Stage) -> None:
         """Do a stage's work now, rather than when its result is first used."""
@@ -69,12 +71,12 @@ class Shot:
     def edited(self, options: Options) -> "Shot":
         """The same plate under other options, keeping the steps that they leave unchanged.
 
-        An option that names a file counts as changed, as the file may have.
+        An option also counts as changed if the file that it names has.
         """
         shot = Shot(self.plate, options, self.runtime)
         old = vars(self.options)
         changed = {name for name, value in vars(options).items() if value != old[name]}
-        changed |= options.files().keys()
+        changed |= {name for name, now in shot._stamps.items() if now != self._stamps.get(name)}
         for name, reads in _OPTIONS_READ.items():
             if name in vars(self) and changed.isdisjoint(reads):
                 vars(shot)[name] = vars(self)[name]

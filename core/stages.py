@@ -63,7 +63,7 @@ COMPOSITE = Stage(
     group=RenderOptions,
     result=None,
     files=("scene.blend", "composite.png"),
-    optional_files=("composite.exr", *chain(*EXPORT_FILES.values())),
+    optional_files=("composite.exr", "composite.mp4", *chain(*EXPORT_FILES.values())),
 )
 STAGES = (CALIBRATE, EXTRAPOLATE, RECONSTRUCT, COMPOSITE)
 

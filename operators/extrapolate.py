@@ -191,9 +191,11 @@ class ExportFiles(WorkerOperator, bpy.types.Operator):
         self.folder = unused_path(Path(bpy.path.abspath(self.directory), name))
         return Job(context.scene, "export", export_to=self.folder)
 
-    def finish(self, context: Context, _job: "Job") -> None:
+    def finish(self, context: Context, job: "Job") -> None:
         from ..outputs.export import export_scene
 
+        if context.scene.session_uid != job.scene_id:
+            raise PanoError("the scene was switched during the export: export again")
         if has_rig(context.scene):
             export_scene(context.scene, context.view_layer, self.folder, sorted(self.formats))
         self.report({"INFO"}, f"Exported to {self.folder}")

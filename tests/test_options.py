@@ -15,6 +15,12 @@ from pano_extrapolate.outputs.keys import stage_keys
 from pano_extrapolate.worker.request import Request
 
 DOCS = Path(__file__).resolve().parent.parent / "docs/cli.md"
+NEEDED_BY = {
+    "blend": {"label": "forest"},
+    "place": {"library": "hdris"},
+    "also_turn": {"also": ["a", "b", "c"]},
+    "repaint_label": {"repaint": "mask"},
+}
 
 
 def parsed(*arguments):
@@ -23,12 +29,14 @@ def parsed(*arguments):
 
 
 def values(spec):
+    if spec.repeats:
+        return st.lists(values(dataclasses.replace(spec, repeats=False)), max_size=3)
+    numbers = st.integers if spec.kind is int else st.floats
     if spec.parts:
-        return st.tuples(*(st.floats(*limits) for _, limits in spec.parts))
+        return st.tuples(*(numbers(*limits) for _, limits in spec.parts))
     if spec.limits:
-        return (st.integers if spec.kind is int else st.floats)(*spec.limits)
-    words = st.sampled_from(spec.choices) if spec.choices else st.text("aé ", min_size=1)
-    return st.lists(words) if spec.repeats else words
+        return numbers(*spec.limits)
+    return st.sampled_from(spec.choices) if spec.choices else st.text("aé ", min_size=1)
 
 
 def test_every_option_belongs_to_one_stage():
@@ -51,6 +59,23 @@ def test_flags_of_several_values_reach_their_options():
     assert options.export == ("glb", "usd")
 
 
+def test_a_repeated_flag_keeps_its_order():
+    options = parsed("--also", "b.jpg", "--also-turn", 90, "--also", "a.jpg", "--also-turn", -5)
+    assert (options.also, options.also_turn) == (("b.jpg", "a.jpg"), (90, -5))
+    assert Options(also=Path("a.jpg")).paths() == {"also": (Path("a.jpg"),)}
+
+
+@pytest.mark.parametrize("changed", ["b.jpg", "hdris/woods/new.exr"])
+def test_a_changed_input_changes_the_keys(tmp_path, changed):
+    (tmp_path / "hdris/woods").mkdir(parents=True)
+    options = Options(library=tmp_path / "hdris", also=[tmp_path / "a.jpg", tmp_path / "b.jpg"])
+    before = stage_keys(options, "plate")
+    (tmp_path / "hdris/.DS_Store").touch()
+    assert stage_keys(options, "plate") == before
+    (tmp_path / changed).touch()
+    assert stage_keys(options, "plate") != before
+
+
 def test_every_flag_is_in_the_manual():
     flags = {f"--{name.replace('_', '-')}" for name, spec in SPECS.items() if spec.metavar}
     assert flags <= set(re.findall(r"--[a-z-]+", DOCS.read_text(encoding="utf-8")))
@@ -59,7 +84,7 @@ def test_every_flag_is_in_the_manual():
 @pytest.mark.parametrize("name", SPECS)
 @given(data=st.data())
 def test_an_option_reaches_the_worker_and_the_keys_from_its_stage_on(name, data):
-    plain = Options(label="forest") if name == "blend" else Options()
+    plain = Options(**NEEDED_BY.get(name, {}))
     try:
         options = dataclasses.replace(plain, **{name: data.draw(values(SPECS[name]))})
     except UsageError:
@@ -93,6 +118,11 @@ def test_numpy_numbers_and_paths_reach_the_worker():
         ({"known_length": (1, 1, 9, 9, 2), "camera_height": 2}, "not both"),
         ({"shift_x": float("inf")}, "shift x must be"),
         ({"seed": 1.5}, "whole number"),
+        ({"frames": (1.5, 9)}, "whole number"),
+        ({"frames": (9, 1)}, "after the last"),
+        ({"place": "lawn"}, "library"),
+        ({"also": "a.jpg", "hdri": "a.exr"}, "not both"),
+        ({"also_turn": 90}, "more turns"),
         ({"hfov": "60"}, "must be a number"),
         ({"export": ["fbx"]}, "usd, glb"),
         ({"mesh_format": "stl"}, "ply, glb, obj"),

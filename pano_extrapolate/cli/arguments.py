@@ -41,7 +41,8 @@ def _add_option(parser: Any, name: str) -> None:
 
 
 def _stage(parser: ArgumentParser, last: Stage) -> None:
-    parser.add_argument("plates", nargs="+", type=Path, metavar="PLATE", help="a photo or a folder")
+    plate_help = "a photo, a folder of photos, a movie, or a numbered sequence as name_####.ext"
+    parser.add_argument("plates", nargs="+", type=Path, metavar="PLATE", help=plate_help)
     _add_output(parser, "results go to DIR/<plate's stem>/")
     for stage in stages_up_to(last.name):
         group = parser.add_argument_group(stage.heading)

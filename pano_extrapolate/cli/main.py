@@ -7,6 +7,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 from contextlib import closing
 from importlib.util import find_spec
+from itertools import chain
 from pathlib import Path
 
 from ..blender import quiet, require_bpy
@@ -35,7 +36,7 @@ def _run_stage(args: Namespace) -> int:
 
     plates = find_plates(args.plates, args.output, _report)
     folders = Folders(plates, args.output)
-    folders.check_spares([*plates, *options.files().values()])
+    folders.check_spares([*plates, *chain(*options.paths().values())])
     with closing(RemoteNetworks()) as remote:
         runtime = Runtime(remote.load) if IS_EXTENSION else api.runtime
         outcomes = Batch(options, args.command, runtime, _report).run(folders)

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from .. import core
-from ..core.io.files import digest, stamp
+from ..core.io.files import digest
+from ..core.io.stamps import input_stamps
 from ..core.options import Options
 from ..core.plate import Plate
 from ..core.stages import STAGES, Stage
@@ -37,14 +38,9 @@ def origin(plate: Plate) -> str:
     return hashed((release(), pixels.hexdigest()))
 
 
-def _stamps(path: Path) -> list[tuple[int, int] | None]:
-    """Of a file, or of the files in a folder."""
-    return [stamp(each) for each in (path, *sorted(path.glob("*")))]
-
-
 def stage_keys(options: Options, plate_digest: str) -> dict[Stage, str]:
     """For each stage, a name for all that its files depend on."""
-    stamps = {name: _stamps(path) for name, path in options.files().items()}
+    stamps = input_stamps(options)
     keys = {}
     key = hashed((release(), plate_digest))
     for stage in STAGES:
