@@ -35,6 +35,8 @@ def use_draft_quality(scene: bpy.types.Scene, samples: int) -> None:
     """Few samples and the quick denoiser: for renders that are read as data."""
     scene.render.engine = "CYCLES"
     cycles = scene.cycles
-    cycles.samples, cycles.use_adaptive_sampling, cycles.use_denoising = samples, False, True
+    cycles.samples = samples
+    cycles.use_adaptive_sampling = False
+    cycles.use_denoising = True
     cycles.denoising_quality = cycles.denoising_prefilter = "FAST"
     cycles.caustics_reflective = cycles.caustics_refractive = False

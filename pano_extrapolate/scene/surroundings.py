@@ -14,6 +14,7 @@ import numpy as np
 
 from ..core.environment import description as names
 from ..core.environment.description import Environment
+from ..core.environment.lights import Sun
 from .key_light import GAIN_NODE, follow_baked_gain
 from .nodes import Nodes, Socket
 from .owned import Owned, is_baked
@@ -89,7 +90,8 @@ def _build_baked(owned: Owned, source: Environment, frames: dict[int, float]) ->
     u = nodes.math("MULTIPLY_ADD", nodes.math("ARCTAN2", x, y), 1 / math.tau, 0.5)
     v = nodes.math("MULTIPLY_ADD", nodes.math("ARCSINE", z), 1 / math.pi, 0.5)
     step = _animated(nodes, "Step", by_frame(range(count)))
-    _animated(nodes, GAIN_NODE, by_frame(source.lights[0].gains))  # the lamp's driver reads it
+    sun = next(light for light in source.lights if isinstance(light, Sun))
+    _animated(nodes, GAIN_NODE, by_frame(sun.gains))  # the lamp's driver reads it
     owned.part("Blend", lambda _: nodes.tree.animation_data.action)
     domes = owned.image("Ambient Steps", source.folder / names.DOME_STEPS)
     lights = owned.image("Ground Light Steps", source.folder / names.GROUND_LIGHT_STEPS)
