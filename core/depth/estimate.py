@@ -48,11 +48,15 @@ def token_grid(tokens: Array) -> tuple[int, int]:
     return 4 * tokens.shape[0], 4 * tokens.shape[1]
 
 
-def level_surfaces(plate: Plate, camera: Camera, tokens: Array, runtime: Runtime) -> Array:
-    """A quick map of them, from tokens that are already at hand."""
+def quick_view(plate: Plate, camera: Camera, tokens: Array, runtime: Runtime) -> DepthView:
+    """Coarse maps of the plate, from tokens that are already at hand."""
     grid = token_grid(tokens)
     maps = read_tokens(tokens, plate.srgb(grid[::-1]), ray_cues(camera, grid), runtime)
-    return DepthView.from_network(camera, maps).level
+    return DepthView.from_network(camera, maps)
+
+
+def level_surfaces(plate: Plate, camera: Camera, tokens: Array, runtime: Runtime) -> Array:
+    return quick_view(plate, camera, tokens, runtime).level
 
 
 def sphere_prior(exposed: Array, runtime: Runtime) -> Array:
