@@ -19,6 +19,7 @@ OLDEST_MACOS = 13
 # other dependencies serve only its tools.
 BUNDLED = {
     "astral": "astral",
+    "av": "av",
     "colorama": "colorama",
     "filelock": "filelock",
     "imageio": "imageio",
