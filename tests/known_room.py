@@ -1,5 +1,6 @@
 """A rig made from a known room and light, with no network and a coarse set."""
 
+from dataclasses import replace
 from unittest.mock import patch
 
 import bpy
@@ -27,9 +28,15 @@ DOME = np.float32([0.3, 0.3, 0.2]) + sphere.directions(64) * np.float32([0.28, -
 DOME = DOME * (1 + 5 * (sphere.directions(64)[..., 2:] > 0.7)).astype(np.float32)
 SUN = KeyLight(np.float32([-0.6, -0.48, 0.64]), 1.0, np.float32([4, 3.6, 3]))
 PANORAMA = Panorama(DOME, SUN)
+# A window behind the camera, and a wide lamp that pokes through the ceiling.
+LAMPS = (
+    KeyLight(np.float32([0.48, -0.8, 0.36]), 10, np.float32([2, 2.4, 3])),
+    KeyLight(np.float32([-0.6, 0, 0.8]), 25, np.float32([3, 2.4, 1.6])),
+)
+LAMPLIGHT = Panorama(DOME / 4, replace(SUN, irradiance=np.zeros(3, np.float32)), lamps=LAMPS)
 
 
-def describe(folder, panorama=PANORAMA, roofed=True, steps=None):
+def describe(folder, panorama=PANORAMA, roofed=True, steps=None, sunlit=None):
     def depth_and_ground(rays):
         depth = room_distance(rays, floor=HEIGHT, ceiling=1.5)
         height = rays[..., 2] * depth + HEIGHT
@@ -42,6 +49,9 @@ def describe(folder, panorama=PANORAMA, roofed=True, steps=None):
     around = depth_and_ground(sphere.directions(64))
     shot.geometry = Geometry(CAMERA, HEIGHT, *seen, *around)
     shot.panorama = panorama
+    shot.given_mask = (
+        np.full((CAMERA.height, CAMERA.width), 255, np.uint8) if sunlit is None else sunlit
+    )
     with patch.multiple(meshing, COARSE_ROWS=64, FINE_STEPS=32):
         write_environment(shot, folder, "room", steps=steps)
     return Environment.load(folder)

@@ -15,12 +15,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from known_room import CAMERA, HEIGHT, build, describe, empty_scene
 from mathutils import Matrix, Vector
+from pano_extrapolate.core.environment.stand_in_light import MOST_TILES, shade_casters
 from pano_extrapolate.core.errors import PanoError
 from pano_extrapolate.core.geometry import sphere
 from pano_extrapolate.core.geometry.mesh import panorama_uvs
 from pano_extrapolate.core.imaging.colour import to_bytes
 from pano_extrapolate.core.io.files import read_exr
 from pano_extrapolate.core.lighting.key import split_key
+from pano_extrapolate.core.lighting.shade import Shade
 
 from pano_extrapolate.outputs.export import export_scene
 from pano_extrapolate.scene.camera import set_resolution
@@ -28,6 +30,7 @@ from pano_extrapolate.scene.key_light import towards
 from pano_extrapolate.scene.nodes import cleared
 from pano_extrapolate.scene.owned import part_of
 from pano_extrapolate.scene.render import render_passes, use_draft_quality
+from pano_extrapolate.scene.shade import CASTER
 
 ANCHOR = Matrix.Translation((2, -1, 0)) @ Matrix.Rotation(0.9, 4, "Z")
 BALL = ANCHOR @ Vector((0.2, 2.2, 0.3))
@@ -65,8 +68,8 @@ def gltf_record(path):
     return json.loads(content[20 : 20 + length])
 
 
-def add_ball():
-    bpy.ops.mesh.primitive_uv_sphere_add(radius=BALL_RADIUS, location=BALL)
+def add_ball(units=1):
+    bpy.ops.mesh.primitive_uv_sphere_add(radius=BALL_RADIUS * units, location=BALL * units)
     mesh = bpy.context.object.data
     mesh.materials.append(bpy.data.materials.new("Grey"))
     nodes = cleared(mesh.materials[0])
@@ -75,16 +78,16 @@ def add_ball():
     nodes.add("ShaderNodeOutputMaterial", {0: grey})
 
 
-def photograph():
+def photograph(units=1):
     """The picture, and which of its pixels are well inside the ball."""
     scene = bpy.context.scene
     scene.camera = of_type("CAMERA")
     set_resolution(scene, CAMERA.width, CAMERA.height)
     use_draft_quality(scene, samples=32)
     scene.render.use_compositing = False
-    u, v, depth = world_to_camera_view(scene, scene.camera, BALL)
+    u, v, depth = world_to_camera_view(scene, scene.camera, BALL * units)
     y, x = np.mgrid[: CAMERA.height, : CAMERA.width] + 0.5
-    reach = 0.8 * BALL_RADIUS / depth * CAMERA.focal
+    reach = 0.8 * BALL_RADIUS * units / depth * CAMERA.focal
     on_ball = np.hypot(x - u * CAMERA.width, y - (1 - v) * CAMERA.height) < reach
     return to_bytes(render_passes(scene)["Combined"][..., :3]).astype(int), on_ball
 
@@ -111,6 +114,63 @@ def test_the_file_lights_a_grey_ball_as_the_edited_rig_does(
     assert error <= 5
     beside_ball = np.s_[:, :20]
     assert np.abs(imported - to_bytes(CAMERA.view(known_room.DOME)))[beside_ball].mean() <= 2
+
+
+def error_on_ball(folder, file, in_rig):
+    load(folder / file)
+    imported, on_ball = photograph()
+    return np.abs(imported - in_rig)[on_ball].mean()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("units", [1, 100])
+def test_a_rooms_lamps_light_the_ball_in_both_formats(tmp_path, record_property, units):
+    empty_scene().unit_settings.scale_length = 1 / units
+    anchor = Matrix.Translation(ANCHOR.translation * units) @ ANCHOR.to_3x3().to_4x4()
+    build(describe(tmp_path, known_room.LAMPLIGHT), anchor)
+    add_ball(units)
+    export(tmp_path, "usd", "glb")
+    in_rig, _ = photograph(units)
+    errors = {file: error_on_ball(tmp_path, file, in_rig) for file in ("scene.usdz", "scene.glb")}
+    record_property("errors", errors)
+    assert max(errors.values()) <= 5
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("shaded_columns", "level"), [(96, 0), (47, 0), (96, 128)], ids=["full", "edge", "half"]
+)
+def test_the_plates_real_shadows_fall_on_the_exported_ball(
+    tmp_path, record_property, shaded_columns, level
+):
+    empty_scene()
+    sunlit = np.full((CAMERA.height, CAMERA.width), 255, np.uint8)
+    sunlit[8:, -shaded_columns:] = level
+    caster = part_of(build(describe(tmp_path, roofed=False, sunlit=sunlit), ANCHOR), CASTER)
+    add_ball()
+    export(tmp_path, "usd")
+    in_rig, on_ball = photograph()
+    caster.hide_render = True
+    assert np.abs(photograph()[0] - in_rig)[on_ball].mean() > 12
+    error = error_on_ball(tmp_path, "scene.usdz", in_rig)
+    record_property("error", error)
+    assert error <= 5
+
+
+def test_casters_are_at_their_real_height_or_near_and_never_too_many():
+    sun = known_room.SUN.direction
+    eye = np.array([0, 0, HEIGHT])
+    dark = np.zeros((4, 6), np.float32)
+
+    def heights(caster_height, balls):
+        shade = Shade(CAMERA, dark, dark + caster_height)
+        return shade_casters(shade, eye, sun, balls, 0.05).mean(1)[:, 2]
+
+    ball = np.array([0, 2, 0.3]), 0.3
+    assert heights(0.9, [ball]) == pytest.approx(0.9, abs=0.01)
+    assert heights(50, [ball]).mean() == pytest.approx(0.3 + (0.3 + 3 * HEIGHT) * sun[2], abs=0.01)
+    crowd = [(np.array([x, y, 1]), 1) for x in range(-30, 30, 3) for y in range(-30, 30, 3)]
+    assert 0 < len(heights(50, crowd)) <= 2.1 * MOST_TILES
 
 
 @pytest.mark.parametrize("kind", ["usd", "glb"])
@@ -145,7 +205,7 @@ def state():
 
 def test_an_export_leaves_the_scene_as_it_was_even_if_it_fails(tmp_path):
     empty_scene()
-    build(describe(tmp_path))
+    build(describe(tmp_path, known_room.LAMPLIGHT))
     add_ball()
     bpy.ops.object.mode_set(mode="EDIT")
     before = state()
@@ -206,12 +266,13 @@ def test_a_rig_from_an_older_release_is_exported_with_its_light(tmp_path):
 @pytest.mark.slow
 def test_the_command_writes_both_formats(street, tmp_path):
     formats = ("--export", "usd", "--export", "glb")
-    assert run("composite", street, "-o", tmp_path, "--width", 256, "--samples", 1, *formats) == 0
+    options = "--width", 256, "--samples", 1, "--camera-height", 2.3
+    assert run("composite", street, "-o", tmp_path, *options, *formats) == 0
     (folder,) = {path.parent for path in tmp_path.rglob("scene*")}
     assert read_exr(folder / "scene_panorama.exr").shape == (128, 256, 3)
     assert "Pano Grey Ball" in {node["name"] for node in gltf_record(folder / "scene.glb")["nodes"]}
     load(folder / "scene.usdz")
-    assert of_type("CAMERA").matrix_world.translation.z == pytest.approx(1.6)
+    assert of_type("CAMERA").matrix_world.translation.z == pytest.approx(2.3)
 
 
 @pytest.mark.slow

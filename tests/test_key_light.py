@@ -8,8 +8,8 @@ import pytest
 from known_room import CAMERA, DOME, HEIGHT, PANORAMA, SUN, build, describe, empty_scene
 from mathutils import Matrix
 from pano_extrapolate.core.environment import description
-from pano_extrapolate.core.environment.edits import with_sun_options
 from pano_extrapolate.core.io.files import read_exr
+from pano_extrapolate.core.lighting.edits import with_sun_options
 from pano_extrapolate.core.lighting.panorama import Panorama
 
 from pano_extrapolate.api import Options

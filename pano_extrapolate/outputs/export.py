@@ -10,12 +10,10 @@ from tempfile import TemporaryDirectory
 
 import bpy
 import numpy as np
-from mathutils import Color
 
-from ..core.arrays import Array
 from ..core.environment.lights import KEY_LIGHT
 from ..core.errors import PanoError
-from ..core.io.files import atomic, unused_path, write_exr, write_picture
+from ..core.io.files import atomic, write_exr
 from ..core.options import EXPORT_FILES
 from ..scene.key_light import gain_nodes
 from ..scene.owned import Owned
@@ -24,7 +22,9 @@ from ..scene.shade import CASTER
 from ..scene.surroundings import TO_BLENDER_PANORAMA
 from ..scene.units import units_per_metre
 from ..scene.world import show_panorama
+from .portable_lamps import portable_lamp
 from .portable_set import portable_set
+from .textures import encoded_srgb, marked_linear, read_light
 
 Convert = Callable[[bpy.types.Image], bpy.types.Image]  # an EXR, into a texture for one format
 
@@ -38,28 +38,6 @@ def _rendered(branch: bpy.types.LayerCollection) -> Iterator[bpy.types.Object]:
         yield from _rendered(child)
 
 
-def _read_pixels(image: bpy.types.Image) -> Array:
-    """Of a float image, as the artist has painted it: top row first, in linear Rec. 709."""
-    pixels = np.empty((image.size[1], image.size[0], image.channels), np.float32)
-    image.pixels.foreach_get(pixels.ravel())
-    primaries = [Color(axis).from_scene_linear_to_rec709_linear() for axis in np.eye(3)]
-    return np.maximum(pixels[::-1, :, :3] @ np.array(primaries, np.float32), 0)
-
-
-def _marked_linear(image: bpy.types.Image) -> bpy.types.Image:
-    """USD calls a texture linear only if it is data, and Blender imports any other as sRGB."""
-    copy = image.copy()
-    copy.colorspace_settings.is_data = True
-    return copy
-
-
-def _encoded_srgb(image: bpy.types.Image, folder: Path) -> bpy.types.Image:
-    """The glTF exporter would store an EXR's linear values in an sRGB file."""
-    path = unused_path(folder / "texture.png")
-    write_picture(path, _read_pixels(image))
-    return bpy.data.images.load(str(path))
-
-
 def _texture(image: bpy.types.Image | None, convert: Convert, undo: ExitStack) -> bpy.types.Image:
     if image is None or Path(image.filepath).suffix.lower() != ".exr":
         return image
@@ -68,20 +46,12 @@ def _texture(image: bpy.types.Image | None, convert: Convert, undo: ExitStack) -
     return converted
 
 
-def _replace_old_parts(owned: Owned, objects: set[bpy.types.Object], undo: ExitStack) -> None:
-    """Copies stand in for the lamp and world of a rig up to release 0.3, which do not export."""
-    lamp = owned.get(KEY_LIGHT)
-    if lamp is None or not gain_nodes(owned):
-        return
-    plain = lamp.copy()
-    plain.data = lamp.data.copy()
-    plain.data.node_tree.nodes.clear()
-    plain.data.use_nodes = False
-    world = bpy.data.worlds.new("Panorama")
-    undo.callback(bpy.data.batch_remove, [plain, plain.data, world])
-    if lamp in objects:
-        objects.symmetric_difference_update({lamp, plain})
-    if owned.scene.world == owned.get("World"):
+def _replace_old_world(owned: Owned, undo: ExitStack) -> None:
+    """A copy stands in for the world of a rig up to release 0.3, which does not export."""
+    is_old = owned.get(KEY_LIGHT) and gain_nodes(owned)
+    if is_old and owned.scene.world == owned.get("World"):
+        world = bpy.data.worlds.new("Panorama")
+        undo.callback(bpy.data.worlds.remove, world)
         show_panorama(world, owned, owned.record["turn"])
         undo.callback(setattr, owned.scene, "world", owned.scene.world)
         owned.scene.world = world
@@ -95,21 +65,32 @@ def _new_collection(objects: set[bpy.types.Object], undo: ExitStack) -> bpy.type
     return collection
 
 
-def _gather(owned: Owned, layer: bpy.types.ViewLayer, convert: Convert, undo: ExitStack) -> str:
+def _gather(
+    owned: Owned,
+    layer: bpy.types.ViewLayer,
+    convert: Convert,
+    has_area_lamps: bool,
+    undo: ExitStack,
+) -> str:
     """The name of a temporary collection that holds all that is handed over, in metres."""
     scene = owned.scene
+    layer.update()  # an object's place in the world lags behind an edit
     rendered = set(_rendered(layer.layer_collection))
     objects = {obj for obj in rendered if obj.type != "CAMERA"}
     objects -= {owned.get(role) for role in (*SET_ROLES, CASTER)}
     if owned.get("Set") in rendered:
-        subjects = [obj for obj in objects if obj.type != "LIGHT"]
         around, plate = (_texture(owned.get(role), convert, undo) for role in ("Ambient", "Plate"))
-        copies = portable_set(owned, _read_pixels(owned.get("Ambient")), around, plate, subjects)
+        copies = portable_set(owned, read_light(owned.get("Ambient")), around, plate, rendered)
         undo.callback(bpy.data.batch_remove, copies)
         objects.add(copies[0])
     if scene.camera:
         objects.add(scene.camera)
-    _replace_old_parts(owned, objects, undo)
+    for lamp in [obj for obj in objects if obj.type == "LIGHT"]:
+        if stand_in := portable_lamp(owned, lamp, has_area_lamps):
+            undo.callback(bpy.data.batch_remove, [stand_in, stand_in.data])
+            objects.remove(lamp)
+            objects.add(stand_in)
+    _replace_old_world(owned, undo)
     collection = _new_collection(objects, undo)
     metres_per_unit = 1 / units_per_metre(scene)
     if not math.isclose(metres_per_unit, 1):  # both exporters take a unit for a metre
@@ -126,17 +107,18 @@ def _gather(owned: Owned, layer: bpy.types.ViewLayer, convert: Convert, undo: Ex
 
 def _write_usd(owned: Owned, layer: bpy.types.ViewLayer, folder: Path, undo: ExitStack) -> None:
     (name,) = EXPORT_FILES["usd"]
-    collection = _gather(owned, layer, _marked_linear, undo)
+    collection = _gather(owned, layer, marked_linear, has_area_lamps=True, undo=undo)
     bpy.ops.wm.usd_export(filepath=str(folder / name), collection=collection)
 
 
 def _write_glb(owned: Owned, layer: bpy.types.ViewLayer, folder: Path, undo: ExitStack) -> None:
     """glTF has no dome light. Viewers load a panorama beside it, centred on +x as Blender's are."""
     name, panorama_name = EXPORT_FILES["glb"]
+    convert = partial(encoded_srgb, folder=folder)
     bpy.ops.export_scene.gltf(
         filepath=str(folder / name),
         export_format="GLB",
-        collection=_gather(owned, layer, partial(_encoded_srgb, folder=folder), undo),
+        collection=_gather(owned, layer, convert, has_area_lamps=False, undo=undo),
         use_active_scene=True,
         export_cameras=True,
         export_lights=True,
@@ -146,7 +128,7 @@ def _write_glb(owned: Owned, layer: bpy.types.ViewLayer, folder: Path, undo: Exi
         # The default makes lamps 683 times as bright as the panorama and the set.
         export_import_convert_lighting_mode="COMPAT",
     )
-    panorama = _read_pixels(owned.get("Ambient"))
+    panorama = read_light(owned.get("Ambient"))
     turn = TO_BLENDER_PANORAMA - owned.record["turn"]
     columns = round(turn / math.tau * panorama.shape[1])
     write_exr(folder / panorama_name, np.roll(panorama, columns, 1))

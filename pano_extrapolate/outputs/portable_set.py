@@ -1,32 +1,27 @@
 """A copy of the set that USD and glTF can hold: plain triangles that glow with their textures."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import compress
 
 import bpy
 import numpy as np
-from mathutils import Matrix, Vector
 from numpy.typing import NDArray
 
-from ..core.arrays import Array, Mask
+from ..core.arrays import Array
 from ..core.environment.description import Frame
-from ..core.environment.lights import KEY_LIGHT
-from ..core.environment.sun_path import blocks_sun
 from ..core.geometry import sphere
 from ..core.geometry.mesh import panorama_uvs
 from ..core.imaging.colour import luminance
-from ..core.options import PROBE_SPACING
-from ..scene.key_light import towards
 from ..scene.nodes import cleared
 from ..scene.owned import Owned
-from ..scene.set_mesh import fill_mesh, projected_from
+from ..scene.set_mesh import fill_mesh
 from ..scene.shaders import CLIPPED, add_portable_surface
+from .light_paths import LightPaths
 
 PANORAMA_SLOT = 0
 PLATE_SLOT = 1
 OWN_SLOTS = 2  # where the artist's materials begin
-FAINT_SUN = 0.03  # of the sky's light: a sun below it is not worth an opening
 
 
 @dataclass(frozen=True)
@@ -61,47 +56,17 @@ def _triangles(obj: bpy.types.Object) -> _Triangles:
 
 
 def _projected(
-    triangles: _Triangles, frame: Frame, panorama: Array, has_plate: bool
+    vertices: Array, faces: NDArray[np.int32], frame: Frame, panorama: Array, has_plate: bool
 ) -> tuple[Array, Array]:
     """Each face's slot and UVs: the sharp plate where it reaches and is not clipped."""
     camera = frame.camera
-    rays: Array = triangles.vertices - np.array(frame.position, np.float32)
+    rays: Array = vertices - np.array(frame.position, np.float32)
     x, y = camera.project(rays)
     is_usable = (camera.inset(x, y) > 0) & (luminance(sphere.nearest(panorama, rays)) < CLIPPED)
-    on_plate = is_usable[triangles.faces].all(1) & has_plate
-    plate_uvs = np.stack([x / camera.width, 1 - y / camera.height], -1)[triangles.faces]
-    uvs = np.where(on_plate[:, None, None], plate_uvs, panorama_uvs(rays, triangles.faces))
+    on_plate = is_usable[faces].all(1) & has_plate
+    plate_uvs = np.stack([x / camera.width, 1 - y / camera.height], -1)[faces]
+    uvs = np.where(on_plate[:, None, None], plate_uvs, panorama_uvs(rays, faces))
     return np.where(on_plate, PLATE_SLOT, PANORAMA_SLOT), uvs
-
-
-def _bounding_ball(obj: bpy.types.Object) -> tuple[Vector, float]:
-    low, high = Vector(np.min(obj.bound_box, 0)), Vector(np.max(obj.bound_box, 0))
-    return obj.matrix_world @ ((low + high) / 2), obj.dimensions.length / 2
-
-
-def _in_the_suns_way(
-    owned: Owned,
-    triangles: _Triangles,
-    frame: Frame,
-    panorama: Array,
-    subjects: Sequence[bpy.types.Object],
-) -> Mask:
-    lamp = owned.get(KEY_LIGHT)
-    sky_irradiance = sphere.integrate(panorama).max() / 4  # on average, over all directions
-    if lamp is None or lamp.hide_render or lamp.data.energy <= FAINT_SUN * sky_irradiance:
-        return np.zeros(len(triangles.faces), bool)
-    to_set = owned.get("Set").matrix_world.inverted()
-    radius = owned.record["radius"]
-    middle = Vector(owned.record["foot"]) + Vector((0, 0, radius))
-    step = Matrix.Rotation(owned.record["turn"], 3, "Z") @ Vector((PROBE_SPACING * radius, 0, 0))
-    probe_places = [(middle + side * step, radius) for side in (-1, 0, 1)]
-    balls = [*probe_places, *map(_bounding_ball, subjects)]
-    return blocks_sun(
-        triangles.vertices[triangles.faces],
-        np.array((to_set.to_3x3() @ towards(lamp)).normalized()),
-        frame,
-        [(np.array(to_set @ centre), size * to_set.median_scale) for centre, size in balls],
-    )
 
 
 def _glowing(name: str, picture: bpy.types.Image, extension: str) -> bpy.types.Material:
@@ -115,31 +80,37 @@ def portable_set(
     panorama: Array,
     around: bpy.types.Image,
     plate: bpy.types.Image | None,
-    subjects: Sequence[bpy.types.Object],
+    rendered: Collection[bpy.types.Object],
 ) -> list[bpy.types.ID]:
     """The new object, then its other new data-blocks. The caller removes them.
 
     `around` and `plate` are its textures, and `panorama` is the light that `around` shows.
 
-    Neither format lets the sun through a mesh, as the rig does. So the faces that would shade the
-    `subjects` or the probes' places are left out, and the panorama shows in their place.
+    Neither format lets a lamp through a mesh, as the rig does. So the faces that would shade the
+    `rendered` objects are left out, and the panorama shows in their place. The plate's real shadows
+    get casters instead, which show what lies behind them, and so cannot be seen from the camera.
     """
     original = owned.get("Set")
     triangles = _triangles(original)
-    frame = projected_from(owned)
-    slots, uvs = _projected(triangles, frame, panorama, has_plate=plate is not None)
+    paths = LightPaths(owned, rendered, panorama)
+    kept = ~paths.blocked_by(triangles.vertices[triangles.faces])
+    casters = paths.casters().reshape(-1, 3)
+    caster_faces = len(triangles.vertices) + np.arange(len(casters), dtype=np.int32).reshape(-1, 3)
+    vertices = np.concatenate([triangles.vertices, casters])
+    faces = np.concatenate([triangles.faces[kept], caster_faces])
+    slots, uvs = _projected(vertices, faces, paths.frame, panorama, has_plate=plate is not None)
 
     materials = [slot.material for slot in original.material_slots] or [None]
     parts = list(owned.record["parts"].values())
     is_own = np.array([material is not None and material not in parts for material in materials])
-    old_slots = np.minimum(triangles.slots, len(materials) - 1)
     own_slots = OWN_SLOTS + is_own.cumsum() - 1
-    slots = np.where(is_own[old_slots], own_slots[old_slots], slots)
-    uvs = np.where(is_own[old_slots, None, None], triangles.uvs, uvs)
+    old_slots = np.minimum(triangles.slots[kept], len(materials) - 1)
+    repainted = np.flatnonzero(is_own[old_slots])
+    slots[repainted] = own_slots[old_slots[repainted]]
+    uvs[repainted] = triangles.uvs[kept][repainted]
 
-    kept = ~_in_the_suns_way(owned, triangles, frame, panorama, subjects)
     mesh = bpy.data.meshes.new("Set")
-    fill_mesh(mesh, triangles.vertices, triangles.faces[kept], slots[kept], uvs[kept])
+    fill_mesh(mesh, vertices, faces, slots, uvs)
     glowing = [_glowing("Set Panorama", around, "REPEAT"), _glowing("Set Plate", plate, "EXTEND")]
     for material in (*glowing, *compress(materials, is_own)):
         mesh.materials.append(material)
