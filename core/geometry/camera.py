@@ -1,4 +1,4 @@
-"""The pinhole camera, and the warps between its picture and the sphere."""
+"""The camera, and the warps between its picture and the sphere."""
 
 import math
 from dataclasses import dataclass, fields, replace
@@ -7,7 +7,10 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
-from . import sphere
+from . import lens, sphere
+
+FAR_OUTSIDE = np.float32(-1e6)  # pixels
+SHALLOWEST = math.cos(math.radians(80))  # a fisheye's rays reach sideways, where z-depth is 0
 
 
 def field_of_view(side: float, focal: float) -> float:
@@ -39,6 +42,9 @@ class Camera:
 
     The shift is that of the picture's centre from the optical axis, right and up, in picture
     widths. A plate's camera has no yaw: it looks along the panorama's centre column.
+
+    `distortion` is the k1 of `lens`. With any, `hfov_deg` is that of a pinhole with the same focal
+    length, which agrees with the lens at the centre.
     """
 
     width: int
@@ -49,6 +55,7 @@ class Camera:
     yaw_deg: float = 0.0
     shift_x: float = 0.0
     shift_y: float = 0.0
+    distortion: float = 0.0
 
     @classmethod
     def from_json(cls, record: dict[str, Any]) -> "Camera":
@@ -63,6 +70,12 @@ class Camera:
     @property
     def principal_point(self) -> tuple[float, float]:
         return self.width * (0.5 - self.shift_x), self.height / 2 + self.width * self.shift_y
+
+    @property
+    def reach(self) -> float:
+        """From the optical axis to the frame's farthest corner, in focal lengths."""
+        x, y = self.principal_point
+        return math.hypot(max(x, self.width - x), max(y, self.height - y)) / self.focal
 
     @property
     def axes(self) -> Array:
@@ -89,11 +102,21 @@ class Camera:
         )
 
     def unproject(self, x: Array, y: Array) -> Array:
-        """World rays through pixel positions, scaled to a z-depth of 1."""
+        """World rays through pixel positions, scaled to a `depth` of 1."""
         centre_x, centre_y = self.principal_point
         right, forward, up = self.axes
         across, above = (x - centre_x) / self.focal, (centre_y - y) / self.focal
+        if self.distortion:
+            rays = np.stack(lens.directions(across, above, self.distortion), -1) @ self.axes
+            return (rays / self.depth(rays)[..., None]).astype(np.float32)
         return (across[..., None] * right + (forward + above[..., None] * up)).astype(np.float32)
+
+    def depth(self, points: Array) -> Array:
+        """The z-depth of points from the camera. At a fisheye's rim it goes by their distance."""
+        ahead = points @ self.axes[1]
+        if not self.distortion:
+            return ahead
+        return np.maximum(ahead, SHALLOWEST * np.linalg.norm(points, axis=-1))
 
     def rays(self, grid: tuple[int, ...] | None = None) -> Array:
         """`unproject` of each pixel centre, or of each cell of a (rows, columns) grid."""
@@ -103,16 +126,27 @@ class Camera:
         return self.unproject(x, y[:, None])
 
     def project(self, rays: Array) -> tuple[Array, Array]:
-        """Pixel positions of world rays. Those behind the camera land far outside the frame."""
+        """Pixel positions of world rays. Those that the lens cannot see land far outside."""
         right, forward, up = (self.axes @ rays.reshape(-1, 3).T).reshape(3, *rays.shape[:-1])
-        ahead = forward > 1e-4
-        scale = self.focal / np.where(ahead, forward, np.float32(1))
+        if self.distortion:
+            aside = np.sqrt(right * right + up * up) + np.float32(1e-20)
+            angle = np.arctan2(aside, forward)
+            is_seen = angle < lens.widest_angle(self.distortion)
+            scale = self.focal * lens.radius_at(angle, self.distortion) / aside
+        else:
+            is_seen = forward > 1e-4
+            scale = self.focal / np.where(is_seen, forward, np.float32(1))
         centre_x, centre_y = self.principal_point
-        return np.where(ahead, centre_x + right * scale, np.float32(-1e6)), centre_y - up * scale
+        return np.where(is_seen, centre_x + right * scale, FAR_OUTSIDE), centre_y - up * scale
 
     def inset(self, x: Array, y: Array) -> Array:
-        """Pixels from a position to the frame's nearest edge; negative outside."""
-        return np.minimum(np.minimum(x, self.width - x), np.minimum(y, self.height - y))
+        """Pixels from a position to the frame's edge, or a fisheye's rim; negative outside."""
+        inset = np.minimum(np.minimum(x, self.width - x), np.minimum(y, self.height - y))
+        if not self.distortion:
+            return inset
+        centre_x, centre_y = self.principal_point
+        rim = self.focal * float(lens.radius_at(np.array(lens.IMAGE_CIRCLE), self.distortion))
+        return np.minimum(inset, rim - np.hypot(x - centre_x, y - centre_y))
 
     def view(self, panorama: Array) -> Array:
         """The picture that this camera takes of a panorama."""

@@ -1,14 +1,22 @@
 """Blender cameras that match the engine's."""
 
+import math
+
 import bpy
 import numpy as np
 from mathutils import Matrix
+from numpy.polynomial import polynomial
 
+from ..core.arrays import Array
+from ..core.geometry import lens as optics
 from ..core.geometry.camera import Camera
 
 SENSOR_WIDTH_MM = 36.0
 NEAREST_METRES = 0.01
 FARTHEST_METRES = 10_000
+FISHEYE_POWERS = (1, 2, 3, 4)  # of Cycles' polynomial; its constant stays 0
+FITTED_RADII = 64
+WIDEST_FITTED = math.radians(115)  # the corners of a 4:3 frame that is 180° wide
 Point = tuple[float, float, float]
 
 
@@ -18,15 +26,42 @@ def orientation(camera: Camera) -> Matrix:
     return Matrix(np.stack([right, up, -forward], 1).tolist())
 
 
-def lens_settings(camera: Camera) -> dict[str, str | float]:
+def _fisheye_polynomial(camera: Camera) -> Array:
+    """Cycles' coefficients: minus a ray's angle from the axis, by millimetres on the sensor."""
+    widest = float(optics.radius_at(np.array(WIDEST_FITTED), camera.distortion))
+    # Chebyshev's nodes spread the error evenly.
+    shares = (1 - np.cos(np.linspace(0, np.pi, FITTED_RADII))) / 2
+    radii = shares * min(camera.reach, widest)
+    angles = optics.angle_at(radii, camera.distortion)
+    return polynomial.polyfit(radii * _focal_mm(camera), -angles, FISHEYE_POWERS)
+
+
+def _focal_mm(camera: Camera) -> float:
+    return SENSOR_WIDTH_MM * camera.focal / camera.width
+
+
+def _distortion_settings(camera: Camera) -> dict[str, str | float]:
+    """Cycles bends its own rays, so neither the plate nor the render is ever resampled."""
+    terms = enumerate(_fisheye_polynomial(camera).tolist())
     return {
+        "type": "PANO",
+        "panorama_type": "FISHEYE_LENS_POLYNOMIAL",
+        "fisheye_fov": math.tau,
+        "shift_y": camera.shift_y * camera.width / camera.height,  # this type counts in heights
+        **{f"fisheye_polynomial_k{power}": term for power, term in terms},
+    }
+
+
+def lens_settings(camera: Camera) -> dict[str, str | float]:
+    pinhole: dict[str, str | float] = {
         "type": "PERSP",
         "sensor_fit": "HORIZONTAL",
         "sensor_width": SENSOR_WIDTH_MM,
-        "lens": SENSOR_WIDTH_MM * camera.focal / camera.width,
+        "lens": _focal_mm(camera),
         "shift_x": camera.shift_x,
         "shift_y": camera.shift_y,
     }
+    return pinhole | _distortion_settings(camera) if camera.distortion else pinhole
 
 
 def match_lens(lens: bpy.types.Camera, camera: Camera, units_per_metre: float = 1) -> None:
