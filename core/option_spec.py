@@ -9,6 +9,7 @@ from typing import Any
 from .errors import UsageError
 
 Limits = tuple[float, float]
+Words = tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -19,10 +20,11 @@ class Spec:
     help: str
     kind: type = str  # of each value: str, int or float
     limits: Limits | None = None  # of a number
-    parts: tuple[tuple[str, Limits], ...] = ()  # the names and limits of a row of numbers
+    parts: tuple[tuple[str, Limits | Words], ...] = ()  # of a row: each one's name and range
     choices: tuple[str, ...] = ()  # words that it takes, perhaps instead of a number or a path
     repeats: bool = False  # it holds any number of values: a set of `choices`, or else a sequence
     is_path: bool = False
+    flag: str = ""  # on the command line, if it is not the option's name
 
     def checked(self, name: str, value: Any) -> Any:
         """The value as plain Python, which JSON can carry. Raises `UsageError` if it is wrong."""
@@ -40,7 +42,7 @@ class Spec:
             return _checked_number(name, value, self.kind, self.limits)
         if self.is_path:
             return os.fspath(value)
-        return self._checked_word(name, value)
+        return _checked_word(name, value, self.choices)
 
     def parse(self, typed: str) -> Any:
         """One value from the command line. Whatever is no number is left for `checked`."""
@@ -49,19 +51,25 @@ class Spec:
         except ValueError:
             return typed
 
-    def _checked_word(self, name: str, value: str) -> str:
-        if self.choices and value not in self.choices:
-            raise UsageError(f"{name} must be one of {', '.join(self.choices)}, not {value!r}")
-        return value
-
-    def _checked_row(self, name: str, values: Any) -> tuple[float, ...]:
+    def _checked_row(self, name: str, values: Any) -> tuple[float | str, ...]:
         if not hasattr(values, "__len__") or len(values) != len(self.parts):
             wanted = " ".join(part for part, _ in self.parts)
             raise UsageError(f"{name} takes {len(self.parts)} numbers, {wanted}, not {values!r}")
         return tuple(
-            _checked_number(f"{name}: {part}", value, self.kind, limits)
-            for (part, limits), value in zip(self.parts, values, strict=True)
+            self._checked_part(f"{name}: {part}", value, allowed)
+            for (part, allowed), value in zip(self.parts, values, strict=True)
         )
+
+    def _checked_part(self, name: str, value: Any, allowed: Any) -> float | str:
+        if isinstance(allowed[0], str):
+            return _checked_word(name, value, allowed)
+        return _checked_number(name, value, self.kind, allowed)
+
+
+def _checked_word(name: str, value: str, choices: Words) -> str:
+    if choices and value not in choices:
+        raise UsageError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+    return value
 
 
 def _checked_number(name: str, value: Any, kind: type, limits: Limits) -> float:
@@ -90,8 +98,8 @@ def whole_number(metavar: str, help: str, limits: Limits, default: int | None = 
     return _field(Spec(metavar, help, int, limits), default)
 
 
-def numbers(help: str, kind: type = float, **parts: Limits) -> Any:
-    """A row of numbers, each named by its keyword."""
+def numbers(help: str, kind: type = float, **parts: Limits | Words) -> Any:
+    """A row of numbers, each named by its keyword. A part may take one of some words instead."""
     named = {name.upper(): limits for name, limits in parts.items()}
     return _field(Spec(tuple(named), help, kind, parts=tuple(named.items())), None)
 
@@ -113,10 +121,10 @@ def path(metavar: str, help: str, words: tuple[str, ...] = (), default: str | No
     return _field(Spec("|".join((*words, metavar)), help, choices=words, is_path=True), default)
 
 
-def repeated(option: Any) -> Any:
+def repeated(option: Any, flag: str = "") -> Any:
     """An option, as declared above, that can be given any number of times. The order is kept."""
     spec = option.metadata["spec"]
-    return _field(replace(spec, help=f"{spec.help}; may be repeated", repeats=True), ())
+    return _field(replace(spec, help=f"{spec.help}; may be repeated", repeats=True, flag=flag), ())
 
 
 def specs(group: type) -> dict[str, Spec]:

@@ -5,6 +5,7 @@ check, its place in the worker's requests and its part in the ledger's keys all 
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -26,6 +27,7 @@ from .option_spec import (
 DEFAULT_CAMERA_HEIGHT = 1.6  # metres: eye level, from which the estimate starts
 DEFAULT_SAMPLES = 16
 PROBE_SPACING = 2.6  # radii between the probes' centres
+VIEWS = ("photo", "agx", "filmic", "neutral")
 MESH_FORMATS = ("ply", "glb", "obj")
 EXPORT_FILES = {"usd": ("scene.usdz",), "glb": ("scene.glb", "scene_panorama.exr")}
 # The networks that `train` takes, and for how many minutes unless it is told.
@@ -37,9 +39,11 @@ TRAINING_MINUTES = {
     "plate_depth": 60,
     "view_depth": 60,
 }
+LENS_OPTIONS = ("shift_x", "shift_y", "distortion")  # camera.json has them by the same names
 PRESET_NAMES = ("small-data", "paper", "paper-2k")
 
 PIXEL = (0, 1_000_000)  # a position in the upright plate, from its top left corner
+PLANE = (-1_000_000, 1_000_000)  # the same, but it may be outside the frame
 FRAME = (0, 1_048_574)  # Blender's last
 SHIFT = (-10, 10)  # picture widths
 TURN = (-360, 360)
@@ -57,6 +61,23 @@ class CameraOptions:
     # As in `Camera`. They share the flag --shift.
     shift_x: float | None = number(None, "right", SHIFT)
     shift_y: float | None = number(None, "up", SHIFT)
+    distortion: float | None = number(
+        "K1", "radial; barrel is negative, and -0.333 is an equidistant fisheye", (-1, 1)
+    )
+    horizon: tuple[float, ...] | None = numbers(
+        "two pixels on the horizon, left then right", x1=PLANE, y1=PLANE, x2=PLANE, y2=PLANE
+    )
+    lines: tuple[tuple[str, float, float, float, float], ...] = repeated(
+        numbers(
+            "two pixels on a straight edge; z is upright, and x and y are level, at right angles",
+            axis=("x", "y", "z"),
+            x1=PIXEL,
+            y1=PIXEL,
+            x2=PIXEL,
+            y2=PIXEL,
+        ),
+        flag="line",
+    )
     frames: tuple[int, ...] | None = numbers(
         "of a clip: use only this range", int, first=FRAME, last=FRAME
     )
@@ -131,10 +152,21 @@ class RenderOptions:
     size: float | Literal["true"] | None = number_or(
         "true", "METRES", "a model's longest side; true keeps it as it was modelled", LENGTH
     )
+    holdout: str | None = path("MATTE", "in the plate's frame: white stays in front of all objects")
+    gloss: float | None = number("0..1", "how much floors and tables mirror (estimated)", (0, 1))
+    focus: tuple[float, ...] | None = numbers(
+        "the pixel that the photo is focused on, for depth of field", x=PIXEL, y=PIXEL
+    )
+    view: str = choice(VIEWS, "the view transform of the objects alone", default="photo")
     samples: int = whole_number("N", "Cycles samples", (1, 2**24), default=DEFAULT_SAMPLES)
     export: tuple[str, ...] = any_of(
         tuple(EXPORT_FILES), "also write scene.usdz or scene.glb; may be repeated"
     )
+
+
+def _check_ends(name: str, ends: Sequence[float] | None) -> None:
+    if ends and math.dist(ends[0:2], ends[2:4]) < SHORTEST_MARK:
+        raise UsageError(f"{name}: its two ends must be different pixels")
 
 
 @dataclass(frozen=True)
@@ -182,8 +214,12 @@ class Options(RenderOptions, SetOptions, PanoramaOptions, CameraOptions):
             foot, top, tip = marks[0:2], marks[2:4], marks[4:6]
             if min(math.dist(foot, top), math.dist(foot, tip)) < SHORTEST_MARK:
                 raise UsageError("sun marks: the top and the shadow's tip must be off the foot")
-        if (ends := self.known_length) and math.dist(ends[0:2], ends[2:4]) < SHORTEST_MARK:
-            raise UsageError("known length: its two ends must be different pixels")
+        if self.horizon and (self.pitch, self.roll) != (None, None):
+            raise UsageError("give the horizon, or the pitch and the roll, not both")
+        _check_ends("known length", self.known_length)
+        _check_ends("horizon", self.horizon)
+        for _axis, *ends in self.lines:
+            _check_ends("line", ends)
 
     def files(self) -> dict[str, Path]:
         """The options that name one file or folder."""

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from .calibration.calibrate import Calibration, calibrate
 from .calibration.evidence import CameraEvidence
-from .depth.estimate import DepthModels, level_surfaces
+from .depth.estimate import DepthModels, quick_view
 from .depth.fusion import DepthSphere
 from .depth.geometry import Geometry, join, stand_on_ground
 from .depth.meshing import build_mesh
@@ -103,6 +103,10 @@ class Shot:
         """Of the whole frame, in which users give pixels. `camera` sees only inside any bars."""
         return self.plate.bars.around(self.camera)
 
+    @step(CALIBRATE)
+    def quick_view(self) -> DepthView:
+        return quick_view(self.plate, self.camera, self.features.tokens, self.runtime)
+
     @step(CALIBRATE, "model")
     def light_reading(self) -> LightReading:
         model = self.options.files().get("model")
@@ -114,7 +118,7 @@ class Shot:
 
     @step(CALIBRATE, "model", "sun", "sun_marks", "sunlit")
     def light(self) -> LightEstimate:
-        level = level_surfaces(self.plate, self.camera, self.features.tokens, self.runtime)
+        level = self.quick_view.level
         sun = given_sun(self.options, self.frame_camera)
         reading = self.light_reading
         return estimate_light(self.plate, self.camera, reading, level, sun, self.given_mask)

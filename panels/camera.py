@@ -16,7 +16,11 @@ class CameraPanel(Folded, bpy.types.Panel):
         self.layout.prop(settings, "show_grid")
         column = self.layout.column(align=True)
         column.enabled = not settings.use_scene_camera
-        for name in ("hfov", "pitch", "roll", "camera_height"):
+        for name in ("hfov", "pitch", "roll", "distortion", "shift", "camera_height"):
             lockable(column, settings, name, f"hold_{name}")
         if any(settings.known_ends):
             lockable(column, settings, "known_length", "use_known_length")
+        if any(settings.horizon):
+            column.prop(settings, "use_horizon")
+        if settings.lines:
+            column.prop(settings, "use_lines")

@@ -5,7 +5,7 @@ from bpy.types import Context
 
 from ..scene.compositor import can_finish
 from ..scene.owned import has_rig
-from .widgets import Folded, paragraph
+from .widgets import Folded, lockable, paragraph
 
 
 class CompositePanel(Folded, bpy.types.Panel):
@@ -17,6 +17,11 @@ class CompositePanel(Folded, bpy.types.Panel):
         column = self.layout.column(align=True)
         for name in ("exposure", "warmth", "tint", "shadow_strength"):
             column.prop(settings, name)
+        lockable(column, settings, "gloss", "hold_gloss")
+        self.layout.prop(settings, "view")
+        self.layout.prop(settings, "holdout")
+        if any(settings.focus):
+            self.layout.prop(settings, "use_focus")
         column = self.layout.column(align=True)
         column.label(text="Match the Photo")
         if has_rig(context.scene) and not can_finish(context.scene):

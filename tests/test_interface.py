@@ -84,6 +84,7 @@ def test_the_panel_starts_with_the_photo_and_one_button(scene):
 def test_every_setting_and_button_is_in_the_panel(scene, settings, source):
     settings.filepath = ""
     settings.known_ends, settings.sun_marks = range(4), range(6)
+    settings.horizon, settings.focus, settings.lines = range(4), range(2), "[]"
     scene.camera.data.lens = 99
     build(scene, source)
     layout = draw()

@@ -33,7 +33,12 @@ def values(spec):
         return st.lists(values(dataclasses.replace(spec, repeats=False)), max_size=3)
     numbers = st.integers if spec.kind is int else st.floats
     if spec.parts:
-        return st.tuples(*(numbers(*limits) for _, limits in spec.parts))
+        return st.tuples(
+            *(
+                st.sampled_from(allowed) if isinstance(allowed[0], str) else numbers(*allowed)
+                for _, allowed in spec.parts
+            )
+        )
     if spec.limits:
         return numbers(*spec.limits)
     return st.sampled_from(spec.choices) if spec.choices else st.text("aé ", min_size=1)
@@ -62,6 +67,8 @@ def test_flags_of_several_values_reach_their_options():
 def test_a_repeated_flag_keeps_its_order():
     options = parsed("--also", "b.jpg", "--also-turn", 90, "--also", "a.jpg", "--also-turn", -5)
     assert (options.also, options.also_turn) == (("b.jpg", "a.jpg"), (90, -5))
+    options = parsed("--line", "z", 1, 2, 3, 40, "--line", "x", 5, 6, 70, 8)
+    assert options.lines == (("z", 1, 2, 3, 40), ("x", 5, 6, 70, 8))
     assert Options(also=Path("a.jpg")).paths() == {"also": (Path("a.jpg"),)}
 
 
@@ -77,7 +84,9 @@ def test_a_changed_input_changes_the_keys(tmp_path, changed):
 
 
 def test_every_flag_is_in_the_manual():
-    flags = {f"--{name.replace('_', '-')}" for name, spec in SPECS.items() if spec.metavar}
+    flags = {
+        f"--{spec.flag or name.replace('_', '-')}" for name, spec in SPECS.items() if spec.metavar
+    }
     assert flags <= set(re.findall(r"--[a-z-]+", DOCS.read_text(encoding="utf-8")))
 
 
@@ -120,6 +129,9 @@ def test_numpy_numbers_and_paths_reach_the_worker():
         ({"seed": 1.5}, "whole number"),
         ({"frames": (1.5, 9)}, "whole number"),
         ({"frames": (9, 1)}, "after the last"),
+        ({"lines": [("w", 1, 1, 9, 9)]}, "AXIS must be one of x, y, z"),
+        ({"lines": [("x", 1, 1, 1, 1)]}, "different pixels"),
+        ({"horizon": (0, -5, 90, -9), "roll": 0}, "not both"),
         ({"place": "lawn"}, "library"),
         ({"also": "a.jpg", "hdri": "a.exr"}, "not both"),
         ({"also_turn": 90}, "more turns"),

@@ -30,7 +30,8 @@ def _add_option(parser: Any, name: str) -> None:
     spec = SPECS[name]
     default = getattr(Options, name)
     parser.add_argument(
-        f"--{name.replace('_', '-')}",
+        f"--{spec.flag or name.replace('_', '-')}",
+        dest=name,
         type=spec.parse,
         nargs=len(spec.parts) or None,
         action="append" if spec.repeats else "store",

@@ -10,7 +10,7 @@ from mathutils import Matrix
 
 from ..core.environment.description import Environment
 from ..core.errors import PanoError
-from ..core.options import Options
+from ..core.options import LENS_OPTIONS, Options
 from ..scene.animation import blend_by_frame, steps_for
 from ..scene.compositor import apply_grade
 from ..scene.inputs import image_file, matched_camera, painted_file, with_scene_camera
@@ -90,7 +90,8 @@ class Job:
         """What the rig knows of its own photo, and the settings do not."""
         if None not in (options.hfov, options.pitch, options.roll):  # so nothing will be solved
             found = calibration_of(scene)
-            options = replace(options, shift_x=found.get("shift_x"), shift_y=found.get("shift_y"))
+            free = (name for name in LENS_OPTIONS if getattr(options, name) is None)
+            options = replace(options, **{name: found.get(name) for name in free})
         if SUNLIT not in self.rebuild and (mask := painted_file(scene, SUNLIT, self.folder)):
             options = replace(options, sunlit=str(mask))
         return options

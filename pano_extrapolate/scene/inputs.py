@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import bpy
 import numpy as np
@@ -10,11 +11,11 @@ from mathutils import Matrix
 
 from ..core.errors import PanoError
 from ..core.geometry.camera import field_of_view, pitch_and_roll
-from ..core.options import RANGES, Options
+from ..core.options import LENS_OPTIONS, RANGES, Options
 from ..core.plate import Plate
 from .edits import find_edits
 from .migration import migrate
-from .owned import Owned, part_of
+from .owned import Owned, calibration_of, part_of
 from .units import units_per_metre
 
 
@@ -52,11 +53,28 @@ def matched_camera(scene: bpy.types.Scene) -> bpy.types.Object | None:
     return followed if followed in scene.objects.values() else scene.camera
 
 
+def _lens_options(scene: bpy.types.Scene, camera: Any) -> dict[str, Any]:
+    kind = camera.data.type if camera and camera.type == "CAMERA" else None
+    if kind == "PANO" and camera == part_of(scene, "Camera"):  # as it is for a lens that distorts
+        found = calibration_of(scene)
+        return {"hfov": found["hfov_deg"]} | {name: found.get(name) for name in LENS_OPTIONS}
+    if kind != "PERSP":
+        raise PanoError("the scene has no perspective camera to use")
+    corners = np.array(camera.data.view_frame(scene=scene))
+    centre_x, centre_y, depth = corners.mean(0).tolist()
+    width = float(np.ptp(corners[:, 0]))
+    return {
+        "hfov": field_of_view(width, -depth),
+        "shift_x": centre_x / width,
+        "shift_y": centre_y / width,
+        "distortion": 0,
+    }
+
+
 def with_scene_camera(options: Options, scene: bpy.types.Scene) -> tuple[Options, Matrix]:
     """The options with the camera's values held, and where the rig must stand to be under it."""
     camera = matched_camera(scene)
-    if not camera or camera.type != "CAMERA" or camera.data.type != "PERSP":
-        raise PanoError("the scene has no perspective camera to use")
+    lens = _lens_options(scene, camera)
     position, rotation, _ = camera.matrix_world.decompose()
     height = position.z / units_per_metre(scene)
     if height < RANGES["camera_height"][0]:
@@ -64,16 +82,13 @@ def with_scene_camera(options: Options, scene: bpy.types.Scene) -> tuple[Options
     right, up, back = rotation.to_matrix().col
     pitch, roll = pitch_and_roll(right.z, up.z, back.z)
     level_right = math.cos(math.radians(roll)) * right - math.sin(math.radians(roll)) * up
-    corners = np.array(camera.data.view_frame(scene=scene))
-    centre_x, centre_y, depth = corners.mean(0).tolist()
-    width = float(np.ptp(corners[:, 0]))
     held = replace(
         options,
-        hfov=field_of_view(width, -depth),
+        **lens,
         pitch=pitch,
         roll=roll,
-        shift_x=centre_x / width,
-        shift_y=centre_y / width,
+        horizon=None,
+        lines=(),
         camera_height=height,
         known_length=None,
     )

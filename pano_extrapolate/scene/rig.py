@@ -4,6 +4,7 @@ import json
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import bpy
 from mathutils import Matrix, Vector
@@ -138,12 +139,16 @@ def _show_plate(lens: bpy.types.Camera, plate: bpy.types.Image) -> None:
 
 
 def aim_camera(
-    scene: bpy.types.Scene, hfov: float, pitch: float, roll: float, height: float
+    scene: bpy.types.Scene, hfov: float, pitch: float, roll: float, height: float, **lens: float
 ) -> None:
-    """Move the camera alone, until the rest of the rig can follow. `height` is in scene units."""
+    """Move the camera alone, until the rest of the rig can follow.
+
+    `height` is in scene units. `lens` has any of `Camera`'s shift and distortion.
+    """
     with EditGuard(scene, roles=CAMERA_ROLES) as owned:
         if owned.get("Camera") and (built := Viewpoint.of(scene)):
-            aimed = replace(built.camera, hfov_deg=hfov, pitch_deg=pitch, roll_deg=roll)
+            values: dict[str, Any] = {"hfov_deg": hfov, "pitch_deg": pitch, "roll_deg": roll}
+            aimed = replace(built.camera, **values, **lens)
             _build_camera(owned, Viewpoint(aimed, height / built.anchor.median_scale, built.anchor))
 
 

@@ -1,6 +1,6 @@
 """What the artist sets for a scene, in the panel: the photo here, and the rest by topic."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import bpy
 from bpy.props import BoolProperty, PointerProperty
@@ -10,13 +10,13 @@ from ...core.options import Options
 from ...scene.owned import has_rig
 from ..photo import is_other_photo
 from ..preferences import preference
-from . import camera, light, objects, surroundings
+from . import camera, light, objects, scale, surroundings
 from .topic import file
 
 if TYPE_CHECKING:
     from ...core.environment.description import Environment
 
-OF_ONE_PHOTO = (*camera.CORRECTIONS, *light.CORRECTIONS)
+OF_ONE_PHOTO = (*camera.CORRECTIONS, *scale.CORRECTIONS, *light.CORRECTIONS, *objects.CORRECTIONS)
 
 
 def _pick_file(settings: "Settings", context: Context) -> None:
@@ -34,6 +34,7 @@ def _pick_image(settings: "Settings", _context: Context) -> None:
 
 class Settings(
     camera.CameraSettings,
+    scale.ScaleSettings,
     light.LightSettings,
     objects.ObjectSettings,
     surroundings.SurroundingsSettings,
@@ -54,12 +55,20 @@ class Settings(
 
     def options(self, afresh: bool = False) -> Options:
         """`afresh` leaves out whatever belongs to the photo that the rig has."""
-        corrections = {} if afresh else self.camera_options() | self.light_options()
         return Options(
             depth_model=preference("depth_model") or None,
             **self.surroundings_options(),
-            **corrections,
+            **({} if afresh else self._corrections()),
         )
+
+    def _corrections(self) -> dict[str, Any]:
+        """What the artist has said about this one photo, as options."""
+        return {
+            **self.camera_options(),
+            **self.scale_options(),
+            **self.light_options(),
+            **self.object_options(),
+        }
 
     def start_afresh(self) -> None:
         """Forget what belongs to one photo."""
@@ -70,6 +79,7 @@ class Settings(
         """Show what was found."""
         self.is_showing_result = True  # this is not the artist's editing, so it locks nothing
         self.filepath = filepath
-        self.show_camera(source.camera, source.camera_height)
+        self.show_camera(source.camera)
+        self.show_height(source.camera_height)
         self.is_showing_result = False
         self.is_behind = False

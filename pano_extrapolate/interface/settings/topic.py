@@ -19,6 +19,12 @@ class Topic:
 
         def __getattr__(self, name: str) -> Any: ...
 
+    def show_unless_held(self, **found: object) -> None:
+        """Fill fields in with what was found. Each has a switch `hold_NAME`."""
+        for name, value in found.items():
+            if not getattr(self, f"hold_{name}"):
+                setattr(self, name, value)
+
 
 def follow(settings: Topic, _context: Context) -> None:
     """The update of a field that the rig must follow."""
