@@ -13,6 +13,7 @@ SHALLOWEST = 0.015  # the sine of the least angle below the horizon at which gro
 LEAST_GROUND = 0.01  # of the map; with less, the network's own scale stands
 HEIGHT_TOLERANCE = 0.17  # log units
 PITCH_TOLERANCE = 0.012  # radians; it matters more, the nearer the horizon
+SURE_DROP = 0.1  # nearer the horizon, the ground's error says little of what stands on it
 
 
 def fit_ground(log_depth: Array, level: Array, rays: Array) -> tuple[Array, Array]:
@@ -21,7 +22,8 @@ def fit_ground(log_depth: Array, level: Array, rays: Array) -> tuple[Array, Arra
     The ground is the level surface that fills most of the map: a floor, or a table's top.
     """
     drop = np.maximum(-rays[..., 2], SHALLOWEST)
-    flat, level = -np.log(drop), level * (drop > SHALLOWEST)
+    flat = -np.log(drop)
+    level = level * (drop > SHALLOWEST)
     log_heights = log_depth - flat
     votes = level * (level > 0.5) * np.minimum(drop / 0.2, 1)
     if votes.mean() < LEAST_GROUND:
@@ -32,5 +34,6 @@ def fit_ground(log_depth: Array, level: Array, rays: Array) -> tuple[Array, Arra
     tolerance = HEIGHT_TOLERANCE + PITCH_TOLERANCE / drop
     ground = smoothstep(0.35, 0.6, level) * smoothstep(1.5, 1, np.abs(above) / tolerance)
     # Whatever stands on the ground moves with it.
-    correction = push_pull_fill(above, ground, round(math.log2(max(min(level.shape), 8) / 4)))
+    evidence = ground * smoothstep(0, SURE_DROP, drop)
+    correction = push_pull_fill(above, evidence, round(math.log2(max(min(level.shape), 8) / 4)))
     return flat + (1 - ground) * (above - correction), ground

@@ -1,70 +1,138 @@
-"""The spherical mesh: a grid of directions, finer across the plate, pushed out to its depth."""
+"""The set's mesh: chosen directions, joined into triangles and pushed out to their depth.
 
+Flat surfaces need few directions. Each point of an outline gets two, a hair apart: one on the thing
+in front, and one on what is behind it. So the mesh hides objects right up to the outline.
+"""
+
+import math
+from typing import NamedTuple
+
+import cv2
 import numpy as np
 from numpy.typing import NDArray
+from scipy.spatial import ConvexHull
 
 from ..arrays import Array, Mask
 from ..geometry import sphere
 from ..geometry.mesh import Mesh
+from ..plate import Plate
 from .geometry import Geometry
+from .outlines import REACH, cell_centres, find_outlines, traced
 
-COARSE_ROWS = 128
-FINE_STEPS = 288  # across the plate's longer side
-JUMP = 1.12  # a triangle whose corners' distances differ by more spans an occlusion
+COARSE_ROWS = 64  # outside the plate, directions lie as far apart as the rows of such a panorama
+FINE_STEPS = 128  # across the plate's longer side, where its surfaces bend
+DOUBLINGS = 2  # of that step, where they are flat
+FLATNESS = 0.006  # the error in depth, as a share of it, for which a finer step is taken
+MARGIN = 4  # cells by which the plate's maps run on past its frame
+OUTLINE_GAP = 0.04  # cells between an outline's two sides
+SURE_GROUND = 0.9
+LEAST_DIP = 0.01  # the slope of a ray that meets the ground short of the horizon
 
-
-def _grid(geometry: Geometry) -> Array:
-    """Unit rays (rows, columns, 3), from pole to pole."""
-    resolution = 1024
-    rows, columns = geometry.camera.footprint(resolution)
-    fine = max(rows.stop - rows.start, columns.stop - columns.start) / FINE_STEPS
-    coarse = resolution / COARSE_ROWS
-
-    def angles(span: slice, end: int) -> Array:
-        knots, steps = [0, span.start, span.stop, end], [coarse, min(fine, coarse), coarse]
-        counts = np.append(0, (np.diff(knots) / steps).cumsum())
-        places = np.interp(np.linspace(0, counts[-1], round(counts[-1]) + 1), counts, knots)
-        return (places * np.pi / resolution).astype(np.float32)
-
-    longitudes = angles(columns, 2 * resolution)[:-1] - np.pi
-    return sphere.to_direction(longitudes, np.pi / 2 - angles(rows, resolution)[:, None])
+# A skirt is a triangle that spans an occlusion: it is deep, and the camera sees it nearly edge-on.
+SKIRT_DEPTH = 1.05  # its farthest corner's distance, over its nearest's
+SKIRT_COSINE = 0.03  # between its normal and the line of sight
+COARSE_SKIRT_COSINE = 0.15  # outside the plate, where jumps are blurred
 
 
-def _triangles(rows: int, columns: int) -> NDArray[np.int32]:
-    """Two to a cell, joined round the back. Each pole's row is welded into one vertex."""
-    index = np.arange(rows * columns, dtype=np.int32).reshape(rows, columns)
-    index[[0, -1]] = index[[0, -1], :1]
-    right = np.roll(index, -1, 1)
-    upper = np.stack([index[1:-1], right[2:], right[1:-1]], -1)
-    lower = np.stack([index[:-2], index[1:-1], right[1:-1]], -1)
-    return np.concatenate([upper, lower]).reshape(-1, 3)
+class _Points(NamedTuple):
+    rays: Array  # (N, 3), of unit length
+    nearness: Array  # (N,) 1 / distance, which is 0 in the sky
+    ground: Array  # (N,) 0..1
 
 
-def _probe(geometry: Geometry, rays: Array) -> tuple[Array, Mask]:
-    """Each ray's distance, and whether it meets the ground. The plate's maps come first."""
-
-    def maps(depth: Array, ground: Array) -> Array:
-        return np.dstack([1 / depth, np.isfinite(depth), ground])
-
-    found = sphere.sample(maps(geometry.distance, geometry.ground), rays)
-    seen, inset = geometry.camera.warp(maps(geometry.plate_depth, geometry.plate_ground), rays)
-    seen[..., 0] *= rays @ geometry.camera.axes[1]
-    nearness, solid, ground = np.moveaxis(np.where(inset[..., None] > 0, seen, found), -1, 0)
-    on_ground = (ground > 0.9) & (rays[..., 2] < -0.01)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        distance = np.where(solid > 0.5, solid / nearness, np.inf)
-        return np.where(on_ground, geometry.camera_height / -rays[..., 2], distance), on_ground
+def _even_directions(count: int) -> Array:
+    """A Fibonacci lattice."""
+    index = np.arange(count)
+    golden_angle = math.pi * (3 - math.sqrt(5))
+    return sphere.to_direction(index * golden_angle, np.arcsin(1 - (2 * index + 1) / count))
 
 
-def build_mesh(geometry: Geometry, panorama: Array) -> Mesh:
-    rays = _grid(geometry)
-    distance, on_ground = (each.ravel() for each in _probe(geometry, rays))
-    faces = _triangles(*rays.shape[:2])
-    faces = faces[np.isfinite(distance)[faces.T].all(0)]
-    corners, is_ground = distance[faces.T], on_ground[faces.T].all(0)
-    is_skirt = (corners.max(0) > JUMP * corners.min(0)) & ~is_ground
-    used = np.bincount(faces.ravel(), minlength=len(distance)) > 0
-    vertices = rays.reshape(-1, 3)[used] * distance[used, None] + geometry.capture_point
-    vertices[on_ground[used], 2] = 0
-    colours = sphere.sample(panorama, rays).reshape(-1, 3)[used]
-    return Mesh(vertices, (used.cumsum(dtype=np.int32) - 1)[faces], is_ground, is_skirt, colours)
+def _around_plate(geometry: Geometry, margin: float) -> _Points:
+    """`margin` is in the camera's pixels."""
+    rays = _even_directions(round(4 * COARSE_ROWS**2 / math.pi))
+    rays = rays[geometry.camera.inset(*geometry.camera.project(rays)) < -margin]
+    maps = np.dstack([1 / geometry.distance, np.isfinite(geometry.distance), geometry.ground])
+    nearness, solid, ground = sphere.sample(maps, rays[None])[0].T
+    return _Points(rays, (solid > 0.5) * nearness / np.maximum(solid, 0.5), ground)
+
+
+def _grid_cells(nearness: Array, ground: Array) -> Mask:
+    """Nested grids, each kept only where the coarser one would miss a bend or the ground's end."""
+    finest = max(1, round(max(nearness.shape) / FINE_STEPS))
+    chosen = np.zeros(nearness.shape, bool)
+    for doubling in range(DOUBLINGS + 1):
+        step = finest * 2**doubling
+        window = (2 * step + 1,) * 2
+        # A plane's inverse depth is linear across the picture, so blurring leaves it as it is.
+        is_bent = np.abs(cv2.blur(nearness, window) - nearness) > FLATNESS * nearness
+        is_needed = is_bent | (np.abs(cv2.blur(ground, window) - ground) > 1 - SURE_GROUND)
+        rows, columns = (np.append(np.arange(0, side, step), side - 1) for side in nearness.shape)
+        grid = np.ix_(rows, columns)
+        chosen[grid] |= is_needed[grid] | (doubling == DOUBLINGS)
+    return chosen
+
+
+def _in_plate(geometry: Geometry, plate: Plate | None, cell_size: Array) -> _Points:
+    nearness = np.pad(1 / geometry.plate_depth, MARGIN, "edge").astype(np.float32)
+    ground = np.pad(geometry.plate_ground, MARGIN, "edge").astype(np.float32)
+    outlines = find_outlines(nearness)
+    on_outline = np.zeros(nearness.shape, np.uint8)
+    on_outline.flat[np.append(outlines.near_cells, outlines.far_cells)] = 1
+    # Tracing may move an outline past these cells, and leave them on its wrong side.
+    is_unsure = cv2.dilate(on_outline, np.ones((2 * math.ceil(REACH) - 1,) * 2, np.uint8)) > 0
+    grid = np.flatnonzero(_grid_cells(nearness, ground) & ~is_unsure)
+    if plate:
+        to_plate = np.divide(plate.size, (geometry.camera.width, geometry.camera.height))
+        outlines = traced(outlines, plate, cell_size * to_plate, MARGIN)
+
+    gap = outlines.normals * (OUTLINE_GAP / 2)
+    centres = cell_centres(grid, nearness.shape[1])
+    places = np.vstack([centres, outlines.places - gap, outlines.places + gap])
+    cells = np.concatenate([grid, outlines.near_cells, outlines.far_cells])
+    rays = geometry.camera.unproject(*((places - MARGIN) * cell_size).T).astype(np.float64)
+    lengths = np.linalg.norm(rays, axis=1)
+    return _Points(rays / lengths[:, None], nearness.flat[cells] / lengths, ground.flat[cells])
+
+
+def _triangles(rays: Array) -> NDArray[np.int32]:
+    """The convex hull of unit vectors is their Delaunay triangulation. They face the centre."""
+    faces = ConvexHull(rays, qhull_options="QJ").simplices
+    first, second, third = rays[faces.T]
+    faces_out = (np.cross(second - first, third - first) * first).sum(1) > 0
+    return np.where(faces_out[:, None], faces[:, ::-1], faces).astype(np.int32)
+
+
+def _are_skirts(corners: Array, in_plate: Mask) -> Mask:
+    """Of triangles (3, F, 3), given from the camera."""
+    distances = np.linalg.norm(corners, axis=-1)
+    first, second, third = corners
+    normals = np.cross(second - first, third - first)
+    # The triangle's plane passes this far from the camera.
+    clearance = np.abs((normals * first).sum(1)) / (np.linalg.norm(normals, axis=1) + 1e-30)
+    cosines = np.where(in_plate, SKIRT_COSINE, COARSE_SKIRT_COSINE)
+    is_deep = distances.max(0) > SKIRT_DEPTH * distances.min(0)
+    return is_deep & (clearance < cosines * distances.mean(0))
+
+
+def build_mesh(geometry: Geometry, panorama: Array, plate: Plate | None = None) -> Mesh:
+    """Given the plate, outlines follow its pixels and not just the depth map's cells."""
+    camera = geometry.camera
+    cell_size = np.divide((camera.width, camera.height), geometry.plate_depth.shape[::-1])
+    seen = _in_plate(geometry, plate, cell_size)
+    around = _around_plate(geometry, (MARGIN + 1) * cell_size.max())
+    rays, nearness, ground = (np.concatenate(parts) for parts in zip(seen, around, strict=True))
+    dips = -rays[:, 2]
+    on_ground = (ground > SURE_GROUND) & (dips > LEAST_DIP)
+    nearness = np.where(on_ground, dips / geometry.camera_height, nearness)
+
+    faces = _triangles(rays)
+    faces = faces[(nearness > 0)[faces].all(1)]
+    offsets = rays / np.maximum(nearness, 1e-9)[:, None]
+    is_ground = on_ground[faces].all(1)
+    is_skirt = _are_skirts(offsets[faces.T], (faces < len(seen.rays)).all(1)) & ~is_ground
+    vertices = (offsets + geometry.capture_point).astype(np.float32)
+    vertices[on_ground, 2] = 0
+    used, corners = np.unique(faces, return_inverse=True)
+    colours = sphere.nearest(panorama, rays[used])
+    renumbered = corners.reshape(-1, 3).astype(np.int32)
+    return Mesh(vertices[used], renumbered, is_ground, is_skirt, colours)
