@@ -9,7 +9,6 @@ import cv2
 from ..arrays import Array
 from ..geometry import sphere
 from ..geometry.camera import Camera
-from ..imaging.blending import guided_upsample
 from ..imaging.colour import auto_exposure, to_srgb
 from ..inference.features import framed
 from ..inference.runtime import Runtime
@@ -18,6 +17,7 @@ from ..networks.spec import VIEW_SIZE
 from ..plate import Plate
 from .fusion import DepthSphere, fuse
 from .hub import HubDepth
+from .sharpen import sharpen
 from .view import (
     PRIOR_HEIGHT,
     DepthView,
@@ -30,7 +30,7 @@ from .view import (
 
 FUSION_HEIGHT = 128
 PLATE_SIDE = 512
-PLATE_PIXELS = 294 * 294  # as the backbone sees it: more than in training, which measures better
+PLATE_PIXELS = 420 * 420  # as the backbone sees it: more than in training, which measures better
 HUB_VIEW_SIZE = 512
 NETWORKS = ("plate_depth", "view_depth")
 
@@ -53,10 +53,6 @@ def quick_view(plate: Plate, camera: Camera, tokens: Array, runtime: Runtime) ->
     grid = token_grid(tokens)
     maps = read_tokens(tokens, plate.srgb(grid[::-1]), ray_cues(camera, grid), runtime)
     return DepthView.from_network(camera, maps)
-
-
-def level_surfaces(plate: Plate, camera: Camera, tokens: Array, runtime: Runtime) -> Array:
-    return quick_view(plate, camera, tokens, runtime).level
 
 
 def sphere_prior(exposed: Array, runtime: Runtime) -> Array:
@@ -108,7 +104,7 @@ class DepthModels:
             maps = read_tokens(tokens, srgb, cues, self.runtime, self.folder)
             view = DepthView.from_network(camera, maps)
         view = self.hub.refine(view, srgb) if self.hub else view
-        return DepthView(camera, *cv2.split(guided_upsample(view.maps(), srgb)))
+        return sharpen(view, srgb)
 
     def of_sphere(self, panorama: Array) -> DepthSphere:
         """The SegFormer's reading of twelve views, fused."""

@@ -15,7 +15,7 @@ from .panorama import Panorama
 
 LARGEST_SUN_DEG = 1.2
 MOST_SKY = 0.1  # of the sphere, for a set to count as a room
-FACE_HEIGHT = 128
+FACE_HEIGHT = 64
 LEAST_CONTRAST = 4  # of a light face with the average; also the ratio between two groups of them
 MOST_GROUPS = 5
 
@@ -37,7 +37,7 @@ def light_faces(mesh: Mesh, dome: Array, capture_point: Array) -> tuple[NDArray[
     """Each face's group, or -1 if it is too dim to sample; and each group's brightness."""
     levels = luminance(sphere.resize(dome, min(len(dome), 2 * FACE_HEIGHT)))
     reach = np.ones((1 + 2 * -(-len(levels) // FACE_HEIGHT),) * 2, np.uint8)
-    rays = mesh.vertices[mesh.faces[:, 0]] - capture_point
+    rays = mesh.vertices[mesh.faces].mean(1) - capture_point
     brightest = sphere.nearest(cv2.dilate(levels, reach), rays)
     least = LEAST_CONTRAST * sphere.integrate(levels[..., None])[0] / (4 * np.pi)
     strengths = (least + 1e-9) * LEAST_CONTRAST ** np.arange(MOST_GROUPS, dtype=np.float32)

@@ -84,7 +84,7 @@ def _walk_to_casters(geometry: Geometry, camera: Camera, is_shade: Mask, sun: Ar
         here = starts + distance * heading
         seen, inset = geometry.camera.warp(maps, here)
         ground, log_depth = cv2.split(seen)
-        ahead = np.maximum(here @ geometry.camera.axes[1], 1e-3)
+        ahead = np.maximum(geometry.camera.depth(here), 1e-3)
         is_foot = (ground < 0.5) & (np.abs(log_depth - np.log(ahead)) < FOOT_TOLERANCE)
         arrived = walking & is_foot & (inset > 0)
         heights[arrived] = distance * sun[2] / run

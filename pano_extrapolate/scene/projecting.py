@@ -1,6 +1,7 @@
 """A camera's projection, as shader nodes."""
 
 from ..core.geometry.camera import Camera
+from .lens_nodes import distorted_depth
 from .nodes import Nodes, Socket
 
 
@@ -12,6 +13,8 @@ def frame_position(
     A ray with less depth than `nearest` is projected as if it had that much.
     """
     right, depth, up = (nodes.vector("DOT_PRODUCT", ray, axis) for axis in camera.axes)
+    if camera.distortion:
+        depth = distorted_depth(nodes, right, depth, up, camera.distortion)
     ahead = nodes.math("MAXIMUM", depth, nearest)
 
     def to_frame(along: Socket, side: float, centre: float) -> Socket:
