@@ -32,6 +32,15 @@ SIGNATURES = {
     "sgi": rb"\x01\xda[\0\1][\1\2]",
 }
 
+# By FFmpeg's name for the container. Some stills share the first, so they are looked for before.
+MOVIE_SIGNATURES = {
+    "mov": rb"....(ftyp|moov|mdat|wide|free)",
+    "matroska": rb"\x1aE\xdf\xa3",
+    "avi": rb"RIFF....AVI ",
+    "mxf": rb"\x06\x0e\x2b\x34",
+    "mpegts": rb"(....)?G@[\0\x11]",
+}
+
 # Most raw files are TIFFs by their first bytes, and hold a small preview that would be read.
 RAW_SUFFIXES = frozenset(
     f".{suffix}"
@@ -50,12 +59,23 @@ def raw_refusal() -> PanoError:
     return PanoError("it is a camera raw file: develop it first, and save it as TIFF, EXR or JPEG")
 
 
-def format_of(path: Path) -> str | None:
-    """A key of `SIGNATURES`, or None."""
+def _first_match(path: Path, signatures: dict[str, bytes]) -> str | None:
     with path.open("rb") as file:
         head = file.read(HEAD_BYTES)
-    matches = (name for name, start in SIGNATURES.items() if re.match(start, head, re.DOTALL))
-    name = next(matches, None)
+    matches = (name for name, start in signatures.items() if re.match(start, head, re.DOTALL))
+    return next(matches, None)
+
+
+def container_of(path: Path) -> str | None:
+    """A key of `MOVIE_SIGNATURES`, or None if it is no movie that can be opened."""
+    with suppress(OSError):
+        return None if format_of(path) else _first_match(path, MOVIE_SIGNATURES)
+    return None
+
+
+def format_of(path: Path) -> str | None:
+    """A key of `SIGNATURES`, or None."""
+    name = _first_match(path, SIGNATURES)
     return "raw" if name in ("tiff", None) and path.suffix.lower() in RAW_SUFFIXES else name
 
 

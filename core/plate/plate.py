@@ -17,6 +17,7 @@ from ..imaging.picture import Picture
 from ..io.files import write_exr
 from ..io.png import write_png
 from .bars import Bars
+from .clip import Clip
 from .solar import ExifSun
 
 WORKING_SIDE = 1536  # the stages read a copy of at most this size
@@ -40,6 +41,7 @@ class Plate:
     original: Picture | None = None
     bars: Bars = field(default_factory=Bars)
     notes: tuple[str, ...] = ()  # for the user: what the file holds that could not be used
+    clip: Clip | None = None  # if it is the first of several frames
 
     @property
     def size(self) -> tuple[int, int]:

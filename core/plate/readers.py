@@ -1,8 +1,7 @@
 """From a file to a plate."""
 
 import tempfile
-import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,11 +15,14 @@ from ..imaging.encoding import LINEAR, SRGB
 from ..imaging.picture import Picture
 from . import decoders
 from .bars import Bars, find_bars
+from .clip import Clip
 from .exif import hfov_from_exif
-from .formats import format_of, raw_refusal
+from .failures import causes_named
+from .formats import container_of, format_of, raw_refusal
 from .fspy import parse_project
 from .openimageio import decode_with_openimageio
 from .plate import Plate
+from .sequence import NumberedPictures, is_sequence
 from .solar import sun_from_exif
 from .stored import Stored
 
@@ -62,21 +64,22 @@ def _read_fspy(path: Path, inside_bars: bool) -> Plate:
     project = parse_project(path.read_bytes())
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         Path(folder, "picture").write_bytes(project.picture)
-        plate = _read(Path(folder, "picture"), inside_bars)
+        plate = _as_plate(_decode(Path(folder, "picture")), inside_bars)
     height, width = plate.frame.pixels.shape[:2]
     camera = project.camera and plate.bars.inside(project.camera.resized(width, height))
     return replace(plate, camera=camera, camera_height=project.camera_height, notes=project.notes)
 
 
-def _read(path: Path, inside_bars: bool) -> Plate:
+def _decode(path: Path) -> Stored:
     if not path.stat().st_size:
         raise PanoError("the file is empty")
     kind = format_of(path)
     if kind == "raw":
         raise raw_refusal()
-    if kind == "fspy":
-        return _read_fspy(path, inside_bars)
-    stored = DECODERS[kind](path) if kind in DECODERS else decode_with_openimageio(path, kind)
+    return DECODERS[kind](path) if kind in DECODERS else decode_with_openimageio(path, kind)
+
+
+def _as_plate(stored: Stored, inside_bars: bool) -> Plate:
     original = stored.picture()
     pixels = _working_pixels(original)
     bars = find_bars(pixels) if inside_bars else Bars()
@@ -86,17 +89,30 @@ def _read(path: Path, inside_bars: bool) -> Plate:
     return Plate(pixels, hfov, exif_sun=sun, original=original, bars=bars)
 
 
-def read_plate(path: Path, inside_bars: bool = False) -> Plate:
+def open_clip(path: Path, frames: Sequence[float] | None = None) -> Clip | None:
+    """A movie, or a sequence named with #. None for a still."""
+    with causes_named(path):
+        if is_sequence(path):
+            return NumberedPictures.open(path, frames, _decode)
+        if container := container_of(path):
+            from .movie import Movie  # FFmpeg is slow to load, and stills do without it
+
+            return Movie.open(path, frames, container)
+    return None
+
+
+def read_plate(
+    path: Path, inside_bars: bool = False, frames: Sequence[float] | None = None
+) -> Plate:
     """Raises `PanoError`, naming the file and the cause, if it cannot be read whole.
 
     `inside_bars` sets a letterbox aside. It is for photos: in a mask or a panorama, black is data.
+    A clip gives its first frame. `frames` are the first and the last to use of it.
     """
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return _read(path, inside_bars)
-    except PanoError as error:
-        cause = str(error)
-    except Exception as error:  # each decoder has its own exceptions
-        detail = " ".join(str(error).split())
-        cause = getattr(error, "strerror", None) or f"the file is truncated or damaged ({detail})"
-    raise PanoError(f"{path}: {cause}")
+    with causes_named(path):
+        if clip := open_clip(path, frames):
+            plate = _as_plate(next(clip.stored(clip.numbers[:1])), inside_bars)
+            return replace(plate, clip=clip) if len(clip.numbers) > 1 else plate
+        if format_of(path) == "fspy":
+            return _read_fspy(path, inside_bars)
+        return _as_plate(_decode(path), inside_bars)
