@@ -1,0 +1,1 @@
+"""The camera through a clip: corners are followed, and one camera is fitted to them."""

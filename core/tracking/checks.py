@@ -1,0 +1,69 @@
+"""Refusing a solve under which an object would slide. Pixels are those that were tracked."""
+
+import numpy as np
+
+from ..arrays import Array, Mask
+from ..plate.clip import frames_named
+from .breaks import FEWEST_CORNERS, OWN_CAMERA, TrackingError, too_little
+from .bundle import Cameras, misses
+from .ground import GroundPoints
+from .reconstruction import FRAMES_AT_ONCE, Reconstruction
+
+STRAY = 2.0  # pixels: a sighting that misses by more is of something else
+LEAST_FITTING = 0.4  # of the corners that a frame has followed
+WORST_MEAN_MISS = 0.75
+FEWEST_ON_GROUND = 6
+LEAST_ON_GROUND = 0.3  # of the points that seem to be
+HARMLESS_PARALLAX = 10.0  # pixels: the depth network's error would slide an object by about one
+
+
+def _span(numbers: range, chosen: Mask) -> tuple[int, int]:
+    indices = np.flatnonzero(chosen)
+    return numbers[indices[0]], numbers[indices[-1]]
+
+
+def check_frames(found: Reconstruction, cameras: Cameras, usable: Mask) -> Array:
+    """Each frame's mean miss. Raises `TrackingError` if any frame is posed badly."""
+    footing = found.footing
+    numbers = footing.tracks.numbers
+    is_tested = found.errors()[1] > 1
+    followed, fitting, totals = np.zeros((3, len(numbers)))
+    for start in range(0, len(numbers), FRAMES_AT_ONCE):
+        seen = footing.sightings(range(len(numbers))[start : start + FRAMES_AT_ONCE], start)
+        distances = np.linalg.norm(misses(cameras, found.points, seen), axis=1)
+        fits = usable[seen.points] & (distances < STRAY)
+        followed += np.bincount(seen.cameras, is_tested[seen.points], len(numbers))
+        fitting += np.bincount(seen.cameras, fits, len(numbers))
+        totals += np.bincount(seen.cameras, fits * distances, len(numbers))
+    means = totals / np.maximum(fitting, 1)
+    is_unfit = (fitting < LEAST_FITTING * followed) | (means > WORST_MEAN_MISS)
+    if is_unfit.any():
+        raise TrackingError(
+            f"no one camera fits {frames_named(*_span(numbers, is_unfit))}: most of the picture "
+            "moves by itself, or it is warped by stabilising, a rolling shutter or a zoom. "
+            f"Pick other frames (--frames), {OWN_CAMERA}"
+        )
+    if (is_poor := fitting < FEWEST_CORNERS).any():
+        raise too_little(*_span(numbers, is_poor))
+    return means
+
+
+def check_ground(found: Reconstruction, low: GroundPoints, plane: Array, is_held: bool) -> None:
+    """`is_held` says that the user has set the pitch or the roll."""
+    cameras = found.cameras
+    footing = found.footing
+    parallax = np.linalg.norm(cameras.positions, axis=1).max() * np.exp(cameras.log_focals[0])
+    steepest_drop = -footing.camera.rays((9, 9))[..., 2].min()
+    if parallax * steepest_drop < HARMLESS_PARALLAX:
+        return
+    is_seen = low.chances > 0.5
+    fitting = (low.on(plane) & is_seen).sum()
+    numbers = footing.tracks.numbers
+    if is_seen.sum() < FEWEST_ON_GROUND:
+        raise too_little(numbers[0], numbers[-1], "on the ground ")
+    if fitting < max(FEWEST_ON_GROUND, LEAST_ON_GROUND * is_seen.sum()):
+        held = "Leave the pitch and the roll to be found, or pick" if is_held else "Pick"
+        raise TrackingError(
+            f"the ground in {frames_named(numbers[0], numbers[-1])} is not one level plane, so "
+            f"objects on it would slide. {held} other frames (--frames), {OWN_CAMERA}"
+        )

@@ -1,0 +1,88 @@
+"""Whether the camera only turns, or travels too; or whether it zooms, which is refused.
+
+A travelling camera can explain anything that a turning one can, people on the move included. So it
+is believed only if much of some frame, or of the ground, shows parallax.
+"""
+
+import numpy as np
+
+from ..arrays import Mask
+from ..plate.clip import frames_named
+from .breaks import OWN_CAMERA, PICK_FRAMES, TrackingError
+from .reconstruction import (
+    CLEARLY_BETTER,
+    FITS_WITHIN,
+    WIDE,
+    WIDE_EVERY,
+    Footing,
+    Reconstruction,
+)
+
+NOTICEABLE = 0.4  # pixels: a point's root mean square miss
+BETTER_BY = 2  # times
+# Shares of a keyframe's corners.
+FRAME_SHARE = 0.35
+GROUND_SHARE = 0.25
+STRAY_SHARE = 0.05
+FEWEST_ON_GROUND = 12
+# In the log of the focal length.
+LEAST_ZOOM = 0.01  # focusing alone can change it by less
+LEAST_ZOOM_WHILE_TRAVELLING = 0.03
+ZOOM_RATE_SHARE = 0.35  # of its fastest, above which a frame is named
+
+
+def _largest_share(footing: Footing, chosen: Mask) -> float:
+    return max(chosen[footing.tracks.corners[frame]].mean() for frame in footing.keys)
+
+
+def _explains_more(richer: Reconstruction, plainer: Reconstruction, on_ground: Mask) -> bool:
+    """`on_ground` tells which corners of the first frame are."""
+    errors, _ = richer.errors()
+    plain_errors, _ = plainer.errors()
+    needs_it = (errors < FITS_WITHIN) & (plain_errors > np.maximum(BETTER_BY * errors, NOTICEABLE))
+    ground = needs_it[: len(on_ground)][on_ground]
+    if len(ground) >= FEWEST_ON_GROUND and ground.mean() > GROUND_SHARE:
+        return True
+    return _largest_share(richer.footing, needs_it) > FRAME_SHARE
+
+
+def _zoom_error(zoomed: Reconstruction) -> TrackingError:
+    footing = zoomed.footing
+    rates = np.abs(np.diff(zoomed.cameras.log_focals)) / np.diff(footing.keys)
+    fast = np.flatnonzero(rates > ZOOM_RATE_SHARE * rates.max())
+    first, last = (footing.tracks.numbers[footing.keys[key]] for key in (fast[0], fast[-1] + 1))
+    return TrackingError(
+        f"the lens zooms in {frames_named(first, last)}. {PICK_FRAMES}, {OWN_CAMERA}"
+    )
+
+
+def _check_for_zoom(travelling: Reconstruction) -> None:
+    footing = travelling.footing
+    count = len(footing.keys)
+    for stop in (*range(WIDE, count, WIDE_EVERY), count):
+        zoomed = travelling.copy()
+        zoomed.zooms = True
+        zoomed.adjust_widely(stop, steps=4)
+        seen = footing.key_sightings(max(stop - WIDE, 0), stop)
+        is_better = zoomed.typical_miss(seen) < CLEARLY_BETTER * travelling.typical_miss(seen)
+        if is_better and np.ptp(zoomed.cameras.log_focals) > LEAST_ZOOM_WHILE_TRAVELLING:
+            raise _zoom_error(zoomed)
+
+
+def reconstruct(footing: Footing, on_ground: Mask) -> Reconstruction:
+    """The plainest that explains the tracks. Raises `TrackingError` if the lens zooms."""
+    turning = Reconstruction(footing, moves=False).grow()
+    if _largest_share(footing, turning.errors()[0] > NOTICEABLE) < STRAY_SHARE:
+        return turning
+    travelling = Reconstruction(footing, moves=True).grow()
+    zooming = Reconstruction(footing, moves=False, zooms=True).grow()
+    if (
+        np.ptp(zooming.cameras.log_focals) > LEAST_ZOOM
+        and _explains_more(zooming, turning, on_ground)
+        and not _explains_more(travelling, zooming, on_ground)
+    ):
+        raise _zoom_error(zooming)
+    if not _explains_more(travelling, turning, on_ground):
+        return turning
+    _check_for_zoom(travelling)
+    return travelling

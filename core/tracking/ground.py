@@ -1,0 +1,96 @@
+"""The ground among a travelling camera's points. An object that stands off it would slide.
+
+A plane is the vector m for which m . x = 1: it points from the first camera straight at the plane,
+and its length is one over their distance. A point's nearness is then linear in m.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Array, Mask
+from .bundle import Points, unit
+from .reconstruction import WIDE, Reconstruction
+
+DOWN = np.array([0.0, 0.0, -1.0])
+TRIALS = 400
+STEEPEST_DEG = 15  # from the level that the picture shows
+FARTHEST_HEIGHT = 3  # times the depth network's, either way
+SLACK = 0.4  # pixels
+ROUGHNESS = 0.012  # camera heights: no real ground is quite flat
+REFINEMENTS = 8
+INDEPENDENT_POINTS = 20  # neighbours err alike, so that all together say no more than this many
+HEIGHT_SPREAD = 0.3  # of the depth network's
+
+
+def leverage(reconstruction: Reconstruction) -> Array:
+    """For each point, the most pixels that it would slide by for a unit error in its nearness."""
+    points = reconstruction.points
+    cameras = reconstruction.cameras
+    result = np.zeros(len(points.nearness))
+    for start in range(0, len(cameras.axes), WIDE):
+        seen = reconstruction.footing.key_sightings(start, start + WIDE)
+        positions = cameras.positions[seen.cameras]
+        rays = points.seen_from(seen.points, positions)
+        sideways = np.cross(rays, points.anchors[seen.points] - positions)
+        np.maximum.at(result, seen.points, np.linalg.norm(sideways, axis=1) / (rays**2).sum(1))
+    return result * np.exp(cameras.log_focals[0])
+
+
+@dataclass(frozen=True)
+class GroundPoints:
+    """Those that may lie on it."""
+
+    rays: Array  # (N, 3) from the first camera, each `nearness` times the point's position
+    nearness: Array
+    leverage: Array
+    chances: Array  # that each is on the ground, by the picture
+
+    @classmethod
+    def among(cls, points: Points, leverages: Array, chances: Array) -> "GroundPoints":
+        chosen = np.flatnonzero(chances > 0)
+        rays = points.seen_from(chosen, np.zeros(3))
+        return cls(rays, points.nearness[chosen], leverages[chosen], chances[chosen])
+
+    def slides(self, planes: Array) -> Array:
+        """In pixels, if each point were put on each plane (..., 3)."""
+        return self.leverage * (self.nearness - planes @ self.rays.T)
+
+    @property
+    def tolerances(self) -> Array:
+        return SLACK + ROUGHNESS * self.leverage * np.abs(self.nearness)
+
+    def agreement(self, planes: Array) -> Array:
+        return self.chances / (1 + np.square(self.slides(planes) / self.tolerances)) ** 2
+
+    def on(self, plane: Array) -> Mask:
+        return np.abs(self.slides(plane)) < 2 * self.tolerances
+
+    def _candidates(self) -> Array:
+        """Through three points, or level through one."""
+        odds = self.chances * (1 + self.leverage * np.abs(self.nearness))
+        triples = np.random.default_rng(0).choice(len(odds), (TRIALS, 3), p=odds / odds.sum())
+        through = (np.linalg.pinv(self.rays[triples]) @ self.nearness[triples, None])[..., 0]
+        singles = triples[:, 0]
+        drops = np.maximum(self.rays[singles] @ DOWN, 1e-3)
+        planes = np.vstack([through, DOWN * (self.nearness[singles] / drops)[:, None]]) + 1e-12
+        is_level = unit(planes) @ DOWN > np.cos(np.radians(STEEPEST_DEG))
+        is_near = np.abs(np.log(np.linalg.norm(planes, axis=1))) < np.log(FARTHEST_HEIGHT)
+        return np.vstack([DOWN, planes[is_level & is_near]])
+
+    def fit(self, tilt_spreads: Array) -> Array:
+        """The plane that most of them lie on. What they leave open stays as the picture shows it.
+
+        `tilt_spreads` are the radians by which the picture's level may be off, along x and y.
+        """
+        candidates = self._candidates()
+        plane = candidates[self.agreement(candidates).sum(1).argmax()]
+        prior = np.diag(np.append(tilt_spreads, HEIGHT_SPREAD) ** -2.0)
+        rows = self.rays * (self.leverage / self.tolerances)[:, None]
+        targets = self.nearness * self.leverage / self.tolerances
+        for _ in range(REFINEMENTS):
+            weights = self.agreement(plane)
+            weights *= min(1, INDEPENDENT_POINTS / weights.sum()) / SLACK**2
+            weighted = rows.T * weights
+            plane = np.linalg.solve(weighted @ rows + prior, weighted @ targets + prior @ DOWN)
+        return plane

@@ -1,0 +1,113 @@
+"""The camera in every frame. A still is a clip of one frame."""
+
+import json
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array
+from ..calibration.calibrate import Calibration
+from ..depth.geometry import stand_on_ground
+from ..depth.view import DepthView
+from ..errors import PanoError
+from ..geometry.camera import Camera, pitch_and_roll
+from ..plate.clip import frames_named
+from .depth import corrected_depth
+
+POSE = ("yaw_deg", "pitch_deg", "roll_deg")
+FIRST_POSITION = np.array([0.0, 0.0, 1.0])
+
+
+def turned_to(camera: Camera, axes: Array) -> Camera:
+    """With these rows right, forward and up. It holds for a camera that looks straight down."""
+    right, forward, up = axes
+    pitch, roll = pitch_and_roll(right[2], up[2], -forward[2])
+    level_right = np.cos(np.radians(roll)) * right - np.sin(np.radians(roll)) * up
+    yaw = float(np.degrees(np.arctan2(-level_right[1], level_right[0])))
+    return replace(camera, yaw_deg=yaw, pitch_deg=pitch, roll_deg=roll)
+
+
+@dataclass(frozen=True)
+class Motion:
+    """Lengths are in the first frame's heights above the ground, as the scale is found later."""
+
+    calibration: Calibration  # of the first frame
+    numbers: range
+    cameras: tuple[Camera, ...]  # of the whole frame, with any bars
+    positions: Array  # (frames, 3); the first is above the origin
+    kind: str  # "still", "locked off", "panning", "travelling" or "given"
+    errors: Array = field(default_factory=lambda: np.zeros(1))  # each frame's mean miss, in pixels
+    # (P, 3): the still points whose parallax places them; and the first and last frame, by index,
+    # to show each.
+    points: Array = field(default_factory=lambda: np.empty((0, 3)))
+    lives: Array = field(default_factory=lambda: np.empty((0, 2), int))
+
+    @classmethod
+    def still(cls, calibration: Calibration) -> "Motion":
+        cameras = (calibration.frame_camera,)
+        return cls(calibration, range(1, 2), cameras, FIRST_POSITION[None], "still")
+
+    def points_in(self, index: int) -> Array:
+        first, last = self.lives.T
+        return self.points[(first <= index) & (index <= last)]
+
+    def with_parallax(self, view: DepthView) -> DepthView:
+        """The first frame's depth, corrected by the points that it shows."""
+        if not len(self.points):
+            return view
+        return corrected_depth(stand_on_ground(view), self.points_in(0) - FIRST_POSITION)
+
+    def summary(self) -> dict[str, Any]:
+        """For camera.json and the panel. A still has none."""
+        if self.kind == "still":
+            return {}
+        tracking: dict[str, Any] = {"kind": self.kind}
+        if self.kind != "given":
+            tracking["error_px"] = round(float(self.errors.mean()), 3)
+            tracking["worst_error_px"] = round(float(self.errors.max()), 3)
+            tracking["worst_frame"] = self.numbers[int(self.errors.argmax())]
+        return {"tracking": tracking}
+
+    def to_json(self) -> dict[str, Any]:
+        """The content of camera.json."""
+        frames = [
+            {"frame": number, **{name: getattr(camera, name) for name in POSE}, "position": place}
+            for number, camera, place in zip(
+                self.numbers, self.cameras, self.positions.tolist(), strict=True
+            )
+        ]
+        moving = {**self.summary(), "frames": frames} if len(frames) > 1 else {}
+        return self.calibration.to_json() | moving
+
+
+@dataclass(frozen=True)
+class CameraPath:
+    """The frames of a camera.json, for these numbers. A frame may have a lens of its own."""
+
+    cameras: tuple[Camera, ...]
+    positions: Array
+
+    @classmethod
+    def read(cls, path: Path, numbers: range, size: tuple[int, int]) -> "CameraPath":
+        """Moved, turned and scaled so that its first frame is as `Motion` has it."""
+        try:
+            record = json.loads(path.read_bytes()) | {"width": size[0], "height": size[1]}
+            frames = {frame["frame"]: record | frame for frame in record["frames"]}
+            if missing := [number for number in numbers if number not in frames]:
+                raise PanoError(f"{path} has no camera for {frames_named(missing[0], missing[-1])}")
+            cameras = [Camera.from_json(frames[number]) for number in numbers]
+            positions = np.array([frames[number]["position"] for number in numbers], float)
+            values = [[*camera.axes.ravel(), camera.focal] for camera in cameras]
+            x, y, height = positions[0]
+        except (ValueError, LookupError, TypeError, ArithmeticError) as error:
+            raise PanoError(f"{path} is no camera.json of a clip ({error!r})") from error
+        if not (np.isfinite(values).all() and np.isfinite(positions).all() and height > 0):
+            raise PanoError(f"{path}: each value must be finite, and the first frame above z = 0")
+        yaw = cameras[0].yaw_deg
+        unturn = Camera(1, 1, 90, yaw_deg=yaw).axes
+        return cls(
+            tuple(replace(camera, yaw_deg=camera.yaw_deg - yaw) for camera in cameras),
+            (positions - [x, y, 0]) @ unturn.T / height,
+        )
