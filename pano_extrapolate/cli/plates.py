@@ -6,10 +6,11 @@ from itertools import count
 from pathlib import Path
 
 from ..core.errors import PanoError, UsageError
-from ..core.plate import is_picture
+from ..core.plate import is_clip, is_picture
+from ..core.plate.sequence import plain_stem
 from ..core.stages import STAGES
 from ..outputs.keys import identity
-from ..outputs.ledger import Ledger
+from ..outputs.ledger import FRAMES, Ledger
 
 OUTPUT_NAMES = {name for stage in STAGES for name in (*stage.files, *stage.optional_files)}
 # What cameras, editors and file managers leave beside photos.
@@ -31,6 +32,8 @@ def _pictures_in(folder: Path, out: Path, report: Callable[[str], None]) -> list
         elif not _is_sidecar(path):
             if is_picture(path):
                 pictures.append(path)
+            elif is_clip(path):
+                report(f"left out {path}: a movie is taken only if it is named itself")
             else:
                 report(f"left out {path}: not a picture")
     if not pictures:
@@ -57,16 +60,17 @@ class Folders:
 
     def __init__(self, plates: list[Path], out: Path) -> None:
         self.out = out
-        self._stems = {_folded(plate.stem) for plate in plates}
+        self._stems = {_folded(plain_stem(plate)) for plate in plates}
         self._taken = {""}  # a stem of dots alone names no new folder
         self.of: dict[Path, Path] = {}
         for plate in plates:
             self.assign(plate)
 
     def _names(self, plate: Path) -> Iterator[str]:
-        yield plate.stem
+        stem = plain_stem(plate)
+        yield stem
         for number in count(2):
-            if _folded(name := f"{plate.stem}-{number}") not in self._stems:
+            if _folded(name := f"{stem}-{number}") not in self._stems:
                 yield name
 
     def _is_free(self, name: str, plate: Path) -> bool:
@@ -87,7 +91,8 @@ class Folders:
     def check_spares(self, inputs: Iterable[Path]) -> None:
         targets = {folder.resolve() for folder in self.of.values()}
         for path in map(Path.resolve, inputs):
-            if path.parent in targets and path.name.casefold() in OUTPUT_NAMES:
+            is_frame = path.parent.name == FRAMES and path.parent.parent in targets
+            if is_frame or (path.parent in targets and path.name.casefold() in OUTPUT_NAMES):
                 raise UsageError(
                     f"{path} is an input and would be overwritten: "
                     "rename it, or choose another folder"

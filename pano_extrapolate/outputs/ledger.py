@@ -20,6 +20,8 @@ from .ledger_file import Entry
 OUTDATED = "outdated"
 LOCK = ".ledger.lock"
 DRAFTS = ".ledger.drafts"
+DRAFTS_KEY = ".key"
+FRAMES = "composite"  # the folder of a clip's frames
 NO_ENTRY = Entry(key=None, origin=None, files={})
 
 
@@ -51,23 +53,25 @@ class Ledger:
 
     @contextmanager
     def writing(self, stage: Stage, key: str | None, origin: str) -> Iterator[Path]:
-        """Yield an empty folder. Once it is filled, its files become the stage's, and not before.
+        """Yield a folder. Once it is filled, its files become the stage's, and not before.
 
-        A `key` of None says that the options are not known, so that no later run trusts it.
+        A `key` of None says that the options are not known, so that no later run trusts it. The
+        folder is empty, but for any frames that a stopped run has rendered under the same key.
         """
         drafts = self.folder / DRAFTS
-        shutil.rmtree(drafts, ignore_errors=True)  # left by a run that was killed
         with _naming(self.folder):
-            drafts.mkdir()
+            _prepare(drafts, key)
         try:
             yield drafts
             with _naming(self.folder):
+                (drafts / DRAFTS_KEY).unlink()
                 self._take_in(drafts, stage, key, origin)
         except PanoError as error:
             error.args = (str(error).replace(str(drafts), str(self.folder)),)
             raise
         finally:
-            shutil.rmtree(drafts, ignore_errors=True)
+            if not _can_resume(drafts, key):
+                shutil.rmtree(drafts, ignore_errors=True)
 
     def _take_in(self, drafts: Path, stage: Stage, key: str | None, origin: str) -> None:
         paths = sorted(path for path in drafts.rglob("*") if path.is_file())
@@ -124,6 +128,23 @@ class Ledger:
 
     def _save(self) -> None:
         ledger_file.write(self.folder, self.plate, self.entries)
+
+
+def _can_resume(drafts: Path, key: str | None) -> bool:
+    record = drafts / DRAFTS_KEY
+    return (drafts / FRAMES).is_dir() and record.is_file() and record.read_text() == key
+
+
+def _prepare(drafts: Path, key: str | None) -> None:
+    """Clear away what a killed run has left, but for frames that are whole and still right."""
+    if _can_resume(drafts, key):
+        for path in [*drafts.iterdir(), *(drafts / FRAMES).glob(".*")]:
+            if path.is_file() and path.name != DRAFTS_KEY:
+                path.unlink()
+        return
+    shutil.rmtree(drafts, ignore_errors=True)
+    drafts.mkdir()
+    (drafts / DRAFTS_KEY).write_text(key or "")
 
 
 def _edited(path: Path) -> Path:

@@ -1,0 +1,60 @@
+"""Where a renderer finds the clip. It is linked and not copied, as it can be gigabytes."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..imaging.colour import matrix_to_rec_709
+from ..imaging.encoding import MATRIX_TOLERANCE
+from ..imaging.standards import INTEROP_PRIMARIES
+
+if TYPE_CHECKING:
+    from ..plate import Plate
+
+
+@dataclass(frozen=True)
+class ClipLink:
+    file: str  # the movie, or the sequence's first picture that is used
+    is_movie: bool
+    first: int  # frame numbers
+    last: int
+    rate: float | None  # frames a second
+    primaries: str  # as the Color Interop Forum names them
+    is_linear: bool
+
+    @classmethod
+    def of(cls, plate: "Plate") -> "ClipLink | None":
+        """None for a still."""
+        if not (clip := plate.clip):
+            return None
+        first = clip.numbers[0]
+        file = clip.file_of(first)
+        matrix = plate.frame.encoding.to_rec_709
+        names = (
+            name
+            for name, primaries in INTEROP_PRIMARIES.items()
+            if np.allclose(matrix_to_rec_709(primaries), matrix, atol=MATRIX_TOLERANCE)
+        )
+        return cls(
+            file=str(file.absolute()),
+            is_movie=file == clip.path,
+            first=first,
+            last=clip.numbers[-1],
+            rate=float(clip.rate) if clip.rate else None,
+            primaries=next(names, "rec709"),
+            is_linear=plate.frame.pixels.dtype.kind == "f",
+        )
+
+    @classmethod
+    def from_json(cls, record: dict[str, Any] | None) -> "ClipLink | None":
+        return cls(**record) if record else None
+
+    @property
+    def path(self) -> Path:
+        return Path(self.file)
+
+    @property
+    def numbers(self) -> range:
+        return range(self.first, self.last + 1)
