@@ -51,7 +51,8 @@ def _cues(across: Array, above: Array, rays: Array) -> Array:
 
 def ray_cues(camera: Camera, grid: tuple[int, ...]) -> Array:
     """(rows, columns, 4): each ray's slopes in the frame, its rise, and a floor's log depth."""
-    rays, (right, _, up) = camera.rays(grid), camera.axes
+    rays = camera.rays(grid)
+    right, _, up = camera.axes
     return _cues(rays @ right, rays @ up, rays)
 
 

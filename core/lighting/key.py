@@ -33,14 +33,17 @@ def total_light(panorama: Array) -> float:
 
 def split_key(panorama: Array) -> tuple[Array, KeyLight]:
     """The panorama without its strongest source, and that source. Together they lose no light."""
-    levels, areas = luminance(panorama), sphere.solid_angles(len(panorama))
+    levels = luminance(panorama)
+    areas = sphere.solid_angles(len(panorama))
     excess = np.maximum(levels - GLARE / auto_exposure(panorama), 0)
-    coarse, cone = sphere.directions(SEARCH_HEIGHT).reshape(-1, 3), math.cos(math.radians(CONE_DEG))
+    coarse = sphere.directions(SEARCH_HEIGHT).reshape(-1, 3)
+    cone = math.cos(math.radians(CONE_DEG))
     gathered = (
         np.maximum(coarse @ coarse.T - cone, 0)
         @ sphere.resize(excess * areas, SEARCH_HEIGHT).ravel()
     )
-    rays, direction = sphere.directions(len(panorama)), coarse[gathered.argmax()]
+    rays = sphere.directions(len(panorama))
+    direction = coarse[gathered.argmax()]
     for _ in range(3):  # centre the cone on the source
         source = excess * (rays @ direction > cone)
         moment = np.tensordot(source * areas, rays, 2) + 1e-9 * direction
@@ -54,7 +57,8 @@ def split_key(panorama: Array) -> tuple[Array, KeyLight]:
 def add_key(dome: Array, key: KeyLight) -> Array:
     """Draw the key light as a disc, at least one pixel wide, that carries exactly its power."""
     height = len(dome)
-    pixel, radius = math.pi / height, math.radians(key.radius_deg)
+    pixel = math.pi / height
+    radius = math.radians(key.radius_deg)
     latitudes = sphere.latitudes(height)
     rows = np.abs(latitudes - math.asin(np.clip(key.direction[2], -1, 1))) < radius + 2 * pixel
     rays = sphere.to_direction(sphere.longitudes(height), latitudes[rows, None])

@@ -31,7 +31,8 @@ from .spec import (
     VIEW_SIZE,
 )
 
-ROWS, COLUMNS = torch.export.Dim("rows", min=2, max=64), torch.export.Dim("columns", min=2, max=64)
+ROWS = torch.export.Dim("rows", min=2, max=64)
+COLUMNS = torch.export.Dim("columns", min=2, max=64)
 SMALLEST_TO_HALVE = 1024
 
 
@@ -73,7 +74,8 @@ def _store_as_half(graph: onnx.GraphProto) -> None:
     """Halve the file. ONNX Runtime widens the weights again when it loads them."""
     for tensor in graph.initializer:
         if tensor.data_type == onnx.TensorProto.FLOAT and np.prod(tensor.dims) >= SMALLEST_TO_HALVE:
-            name, half = tensor.name, numpy_helper.to_array(tensor).astype(np.float16)
+            name = tensor.name
+            half = numpy_helper.to_array(tensor).astype(np.float16)
             tensor.CopyFrom(numpy_helper.from_array(half, f"{name}.half"))
             widen = helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT)
             graph.node.insert(0, widen)

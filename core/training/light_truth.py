@@ -37,7 +37,8 @@ class LightTruth:
     @classmethod
     def of_daylight(cls, record: dict[str, Any]) -> "LightTruth":
         """From the `daylight` of a synthetic view's JSON file."""
-        sun, fill = record["sun"], np.array(record["fill"])
+        sun = record["sun"]
+        fill = np.array(record["fill"])
         if sun is None:
             return cls(Kind.OVERCAST, fill=fill)
         sources = np.array(sun["irradiance"])

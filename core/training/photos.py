@@ -60,7 +60,8 @@ def _read_depth(path: Path) -> Array:
 
 def _read_photo(picture: Path, depth_file: Path, runtime: Runtime) -> Photo:
     """Without a record of its camera, our own models give that, and the depth's unit."""
-    plate, sidecar = read_plate(picture), picture.with_suffix(".json")
+    plate = read_plate(picture)
+    sidecar = picture.with_suffix(".json")
     size = frame_size(plate.size[0] / plate.size[1], BACKBONE_PIXELS)
     depth = cv2.resize(_read_depth(depth_file), size, interpolation=cv2.INTER_NEAREST_EXACT)
     linear = plate.linear(size)
@@ -69,7 +70,8 @@ def _read_photo(picture: Path, depth_file: Path, runtime: Runtime) -> Photo:
         camera = Camera(**record["camera"]).resized(*size)
         panorama = picture.parent / record["panorama"] if record.get("panorama") else None
         return Photo(linear, depth / record["camera_height"], camera, True, panorama)
-    shot, known = Shot(plate, Options(), runtime), np.isfinite(depth) & (depth > 0)
+    shot = Shot(plate, Options(), runtime)
+    known = np.isfinite(depth) & (depth > 0)
     ours = np.exp(cv2.resize(shot.plate_view.log_depth, size))
     unit = np.median(depth[known] / ours[known])
     return Photo(linear, depth / unit, shot.camera.resized(*size), False, None)

@@ -44,7 +44,8 @@ def _ambient(job: TrainingJob) -> Trainer:
     scenes = prepare(find_panoramas(job.panoramas), 256, job.folder / "generator.cache")
     centre, whitening = fit_whitening(scenes, network.config.guide_size)
     if not network.whitening.any():
-        network.centre, network.whitening = torch.tensor(centre), torch.tensor(whitening)
+        network.centre = torch.tensor(centre)
+        network.whitening = torch.tensor(whitening)
     plates = Plates(scenes, fit_guide_space([], centre, whitening))  # it has no use for labels
     examples = ambient.Examples(plates, min(AMBIENT_EXAMPLES * len(scenes), MOST_AMBIENT_EXAMPLES))
     batch_size = job.batch_size or AMBIENT_BATCH_SIZE
@@ -54,7 +55,8 @@ def _ambient(job: TrainingJob) -> Trainer:
 
 
 def _survey(job: TrainingJob) -> Trainer:
-    rng, entries = random.Random(0), find_panoramas(job.panoramas)
+    rng = random.Random(0)
+    entries = find_panoramas(job.panoramas)
     real = survey.from_panoramas(entries, VIEWS_PER_PANORAMA * len(entries), rng)
     shards = job.shards(chain(real, survey.from_photos(read_photos(job.scenes), rng)))
     batch_size = job.batch_size or BATCH_SIZE

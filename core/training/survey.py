@@ -119,7 +119,9 @@ def survey_losses(network: nn.Module, batch: Tensors) -> Tensors:
     tokens = batch["tokens"]
     places = tokens.new_tensor(patch_places(*tokens.shape[2:])).permute(2, 0, 1)[None]
     field, lens, key, key_map = network(tokens, places)
-    known, share, looks = batch["key"][:, 0], batch["key"][:, 1], batch["key"][:, 2:]
+    known = batch["key"][:, 0]
+    share = batch["key"][:, 1]
+    looks = batch["key"][:, 2:]
     bins = tokens.new_tensor(sphere.directions(MAP_HEIGHT)).flatten(0, 1)
     towards = (KEY_CONCENTRATION * (batch["towards"][:, None] * bins).sum(2)).softmax(1)
     surprise = functional.cross_entropy(key_map, towards, reduction="none")

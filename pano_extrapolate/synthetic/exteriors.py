@@ -114,7 +114,8 @@ def _house(stage: Stage, at: Matrix, width: float, most_floors: int) -> None:
     wall = (
         stage.textured("Bricks Concrete Plaster WoodSiding", 2) if bare else stage.paint(0.5, 0.1)
     )
-    trim, glass = stage.paint(0.3, 0.1), stage.window_glass()
+    trim = stage.paint(0.3, 0.1)
+    glass = stage.window_glass()
     stage.box(at, (0, 5, 0), (width, 10, floors * storey), wall)
     stage.box(at, (0, 5, floors * storey), (width + 0.4, 10.9, 0.25), trim)
     if stage.chance(0.5):
@@ -122,7 +123,9 @@ def _house(stage: Stage, at: Matrix, width: float, most_floors: int) -> None:
         gable = ridge @ Matrix.Rotation(math.pi / 4, 4, "X")
         stage.box(gable, (0, 0, -3.5), (width - 0.1, 7, 7), stage.textured("Roofing", 2))
     bays = max(1, round(width / stage.uniform(2, 3.5)))
-    wide, tall, balconies = stage.uniform(0.8, 1.8), stage.uniform(1.1, 1.9), stage.chance(0.2)
+    wide = stage.uniform(0.8, 1.8)
+    tall = stage.uniform(1.1, 1.9)
+    balconies = stage.chance(0.2)
     for floor in range(floors):
         for bay in range(bays):
             x = ((bay + 0.5) / bays - 0.5) * width
@@ -147,9 +150,11 @@ def landscape(stage: Stage, label: str) -> Layout:
         return frame(x, y, elevation(x, y) - 0.03, stage.uniform(0, math.tau))
 
     clearing = stage.uniform(4, 14)
-    leafy, modelled = Species(stage), stage.pick(TREES, 2.5)
+    leafy = Species(stage)
+    modelled = stage.pick(TREES, 2.5)
     for _ in range(int(most_trees * stage.uniform(0.2, 1))):
-        at, height = somewhere(clearing, 70), stage.uniform(4, 16)
+        at = somewhere(clearing, 70)
+        height = stage.uniform(4, 16)
         if stage.chance(0.8):
             leafy.tree(at, height)
         else:
@@ -167,7 +172,8 @@ def landscape(stage: Stage, label: str) -> Layout:
 
 def _terrain(stage: Stage, textures: str, hills: float) -> Callable[[float, float], float]:
     """Add ground that is flat at the centre and hilly far away; return its height function."""
-    offset, size = stage.uniform(0, 1000), 80
+    offset = stage.uniform(0, 1000)
+    size = 80
 
     def elevation(x: float, y: float) -> float:
         rise = min(1.0, max(0.0, math.hypot(x, y) - 8) / 300)

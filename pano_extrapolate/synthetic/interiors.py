@@ -26,7 +26,8 @@ def room(stage: Stage, label: str) -> Layout:
     stage.box(WORLD, (0, 0, -0.1), (width + 1, length + 1, 0.1), floor)
     stage.box(WORLD, (0, 0, -0.3), (200, 200, 0.1), stage.textured("Grass Paving Asphalt", 3))
     _ceiling(stage, width, length, height)
-    plaster, trim = stage.paint(0.5, 0.35), stage.paint(0.5, 0.2)
+    plaster = stage.paint(0.5, 0.35)
+    trim = stage.paint(0.5, 0.2)
     surfaces = []
     for side in range(4):
         span, reach = (width, length / 2) if side % 2 == 0 else (length, width / 2)
@@ -77,7 +78,9 @@ def _wall(
 ) -> list[Matrix]:
     """Build a wall bay by bay, with the room on its -y side. Returns its shelves and desks."""
     bays = max(1, round(span / stage.uniform(1.4, 2.4)))
-    width, glazed, surfaces = span / bays, stage.chance(0.4), []
+    width = span / bays
+    glazed = stage.chance(0.4)
+    surfaces = []
     stage.box(at, (0, 0, 0), (span, 0.03, 0.1), trim)
     for index in range(bays):
         bay = at @ frame((index + 0.5) * width - span / 2, 0)
@@ -106,7 +109,9 @@ def _wall(
 def _window(
     stage: Stage, bay: Matrix, width: float, height: float, finish: Material, trim: Material
 ) -> None:
-    sill, top, opening = stage.random.choice([0.1, 0.9, 0.9]), height - 0.35, width * 0.75
+    sill = stage.random.choice([0.1, 0.9, 0.9])
+    top = height - 0.35
+    opening = width * 0.75
     stage.box(bay, (0, WALL / 2, 0), (width, WALL, sill), finish)
     stage.box(bay, (0, WALL / 2, top), (width, WALL, height - top), finish)
     for side in (-1, 0, 1):
@@ -134,7 +139,8 @@ def _table(stage: Stage, at: Matrix) -> Matrix:
 
 
 def _shelves(stage: Stage, bay: Matrix, width: float) -> Matrix:
-    wood, covers = stage.textured("Wood_"), [stage.paint() for _ in range(6)]
+    wood = stage.textured("Wood_")
+    covers = [stage.paint() for _ in range(6)]
     for level in range(stage.random.randint(3, 5)):
         shelf = bay @ frame(0, -0.16, 0.3 + 0.4 * level)
         stage.box(shelf, (0, 0, -0.03), (width, 0.32, 0.03), wood)

@@ -38,7 +38,9 @@ STOPS_OF_HEADROOM = 0.5  # views are stored dark, so that training can also expo
 
 class Photographer:
     def __init__(self, stage: Stage, layout: Layout, out: Path) -> None:
-        self.stage, self.layout, self.out = stage, layout, out
+        self.stage = stage
+        self.layout = layout
+        self.out = out
         self.scene = bpy.context.scene
         self.noise = np.random.default_rng(stage.random.getrandbits(32))
         self.scene.render.film_transparent = not layout.indoors
@@ -64,7 +66,8 @@ class Photographer:
         return self.stage.pick_sky(self.stage.chance(SUNNY_SHARE)).aimed(self.stage.random)
 
     def _frame(self, place: Point) -> tuple[Camera, Point]:
-        stage, layout = self.stage, self.layout
+        stage = self.stage
+        layout = self.layout
         camera = random_frame(stage.random, INDOOR_PIXELS if layout.indoors else OUTDOOR_PIXELS)
         if layout.still_lifes and stage.chance(CLOSE_UP_SHARE):
             return _close_up(stage, layout, camera)
@@ -90,7 +93,8 @@ class Photographer:
             files.write_json(stem.with_suffix(".json"), record | {"probe": f"{name}.probe.exr"})
             return
         for index in range(SKIES_PER_VIEW):
-            stem, sky = self.out / "views" / f"{name}_{index}", self._sky()
+            stem = self.out / "views" / f"{name}_{index}"
+            sky = self._sky()
             lit = relight(passes, sky, self.occluders, self.noise)
             gain = _write_view(stem, lit.radiance, passes)
             files.write_picture(stem.with_suffix(".sunlit.png"), lit.sunlit)
@@ -143,7 +147,8 @@ def _write_view(stem: Path, radiance: Array, passes: Passes) -> float:
 
 def _elbow_room(point: Point) -> float:
     """Metres to the nearest surface."""
-    scene, graph = bpy.context.scene, bpy.context.evaluated_depsgraph_get()
+    scene = bpy.context.scene
+    graph = bpy.context.evaluated_depsgraph_get()
     casts = [scene.ray_cast(graph, point, ray) for ray in sphere.directions(2).reshape(-1, 3)]
     return min(((at - Vector(point)).length for hit, at, *_ in casts if hit), default=math.inf)
 
@@ -152,7 +157,8 @@ def _close_up(stage: Stage, layout: Layout, shape: Camera) -> tuple[Camera, Poin
     surface = stage.random.choice(layout.still_lifes)
     hfov = stage.uniform(30, 70)
     distance = stage.uniform(0.5, 2.2)
-    around, above = stage.uniform(-0.9, 0.9), stage.uniform(0.1, min(0.9, 1.2 / distance))
+    around = stage.uniform(-0.9, 0.9)
+    above = stage.uniform(0.1, min(0.9, 1.2 / distance))
     back = sphere.to_direction(np.array(math.pi + around), np.array(above))
     target = surface.translation + Vector((0, 0, 0.12))
     offset = surface.to_3x3() @ Vector(back) * distance

@@ -12,6 +12,7 @@ import bmesh
 import bpy
 from mathutils import Matrix
 
+from ..core.errors import UsageError
 from ..scene.camera import Point
 from ..scene.nodes import Nodes, Socket, cleared
 from .furniture import Catalogue, Piece
@@ -32,6 +33,10 @@ class Assets:
     textures: Sequence[Path]  # named by kind, as ambientCG does: Bricks012.jpg
     skies: Sequence[Sky]
 
+    def __post_init__(self) -> None:
+        if not self.textures:
+            raise UsageError("the folder of textures holds no .jpg tiles")
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -45,7 +50,8 @@ class Layout:
 
 class Stage:
     def __init__(self, assets: Assets, seed: int) -> None:
-        self.assets, self.random = assets, random.Random(seed)
+        self.assets = assets
+        self.random = random.Random(seed)
         self.uniform = self.random.uniform
         self._made: list[bpy.types.ID] = []
         self._dimmers: list[tuple[Socket, float]] = []  # each light's strength, and its full value
@@ -69,7 +75,8 @@ class Stage:
         obj = bpy.data.objects.new("part", data)
         obj.matrix_world = at
         if material:
-            obj.material_slots[0].link, obj.material_slots[0].material = "OBJECT", material
+            obj.material_slots[0].link = "OBJECT"
+            obj.material_slots[0].material = material
         bpy.context.scene.collection.objects.link(obj)
         self._made.append(obj)
 
@@ -78,7 +85,12 @@ class Stage:
         self.add(self._cube, at @ frame(*foot) @ Matrix.Diagonal((*size, 1)), material)
 
     def pick(self, pattern: str, smallest: float = 0, largest: float = 99) -> Piece:
-        return self.random.choice(self.assets.furniture.find(pattern, smallest, largest))
+        if not (pieces := self.assets.furniture.find(pattern, smallest, largest)):
+            raise UsageError(
+                f"the furniture has nothing like {pattern!r} of {smallest:g} to {largest:g} m: "
+                "name the folder that holds all of Sweet Home 3D's libraries"
+            )
+        return self.random.choice(pieces)
 
     def put(self, piece: Piece, at: Matrix, scale: float = 1) -> None:
         self.add(self.assets.furniture.mesh(piece), at @ Matrix.Scale(scale, 4))
@@ -91,7 +103,9 @@ class Stage:
     def portal(self, at: Matrix, width: float, height: float) -> None:
         """Guide sky samples through an opening that faces -y in the frame `at`."""
         light = bpy.data.lights.new("portal", "AREA")
-        light.shape, light.size, light.size_y = "RECTANGLE", width, height
+        light.shape = "RECTANGLE"
+        light.size = width
+        light.size_y = height
         light.cycles.is_portal = True
         self._made.append(light)
         self.add(light, at @ Matrix.Rotation(-math.pi / 2, 4, "X"))
@@ -130,9 +144,10 @@ class Stage:
         return material
 
     def textured(self, kinds: str, metres: float = 1.5) -> Material:
-        """A tile of one of the space-separated kinds, stained so that it does not repeat."""
+        """A tile of one of the space-separated kinds, or else any; stained, so as not to repeat."""
         tiles = [path for path in self.assets.textures if path.name.startswith((*kinds.split(),))]
-        image = bpy.data.images.load(str(self.random.choice(tiles)), check_existing=True)
+        tile_path = self.random.choice(tiles or self.assets.textures)
+        image = bpy.data.images.load(str(tile_path), check_existing=True)
         material, shader = self._surface()
         nodes = Nodes(material.node_tree)
         position = nodes("ShaderNodeNewGeometry")
