@@ -3,6 +3,7 @@
 import json
 import math
 import struct
+from dataclasses import replace
 from pathlib import Path
 
 import bpy
@@ -190,6 +191,24 @@ def test_the_file_is_in_metres_and_holds_what_renders(tmp_path, kind, metres_per
     assert np.allclose(of_type("CAMERA").matrix_world.translation, (0, 0, HEIGHT), atol=1e-4)
     assert np.allclose(towards(of_type("LIGHT")), known_room.SUN.direction, atol=1e-4)
     assert of_type("LIGHT").data.energy == pytest.approx(4, rel=1e-4)
+
+
+@pytest.mark.parametrize("kind", ["usd", "glb"])
+def test_a_distorting_lens_is_exported_as_its_pinhole(tmp_path, kind):
+    empty_scene()
+    source = describe(tmp_path)
+    frame = replace(source.frames[0], camera=replace(source.camera, distortion=-0.1))
+    solved = source.calibration | {"distortion": -0.1}
+    lens = build(replace(source, frames=(frame,), calibration=solved)).camera.data
+    export(tmp_path, kind)
+    assert lens.type == "PANO"
+    scene = load(next(tmp_path.glob(f"scene.{kind}*")))
+    set_resolution(scene, CAMERA.width, CAMERA.height)
+    camera = of_type("CAMERA")
+    u, v, _ = world_to_camera_view(
+        scene, camera, camera.matrix_world.translation + Vector(CAMERA.rays()[5, 7])
+    )
+    assert (u * CAMERA.width, (1 - v) * CAMERA.height) == pytest.approx((7.5, 5.5), abs=0.05)
 
 
 def state():

@@ -32,6 +32,7 @@ def scenes(tmp_path_factory):
         ("Kitchen", "Cup", 20),
         ("Characters", "Male", 170),
         ("Exterior", "Tree", 400),
+        ("Exterior", "Bench", 150),
         ("Vehicles", "Car", 400),
     ]
     entries = [
@@ -61,7 +62,7 @@ def test_a_synthetic_view_and_its_panorama_agree_on_depth(scenes):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["ambient", "survey", "plate_depth", "view_depth"])
+@pytest.mark.parametrize("name", sorted(recipes.TRAINERS.keys() - {"generator"}))
 def test_each_supervised_network_learns_from_scratch(library, scenes, tmp_path, monkeypatch, name):
     """Batches that it never stepped on must cost it clearly less afterwards."""
     torch.manual_seed(0)
@@ -79,7 +80,6 @@ def test_each_supervised_network_learns_from_scratch(library, scenes, tmp_path, 
     for step in range(STEPS):
         trainer.step(step / STEPS)
         trainer.update_average()
-    print(name, before, cost())
     assert cost() < before - 0.15 * abs(before)
 
 
@@ -124,11 +124,8 @@ def test_rgbd_pairs_are_read_as_people_lay_them_out(street, street_camera, tmp_p
     assert "c.depth.png is a colour picture" in caplog.text and not first.is_calibrated
     expected = cv2.resize(heights, first.depth.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
     ratios = first.depth[expected > 0] / expected[expected > 0]
-    print(np.median(ratios))
-    assert (
-        np.median(ratios) == pytest.approx(1, abs=0.2)
-        and np.ptp(np.percentile(ratios, [2, 98])) < 0.01
-    )
+    assert np.median(ratios) == pytest.approx(1, abs=0.2)
+    assert np.ptp(np.percentile(ratios, [2, 98])) < 0.01
     assert np.array_equal(first.depth, second.depth)
 
 

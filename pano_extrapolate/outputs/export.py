@@ -16,7 +16,7 @@ from ..core.errors import PanoError
 from ..core.io.files import atomic, write_exr
 from ..core.options import EXPORT_FILES
 from ..scene.key_light import gain_nodes
-from ..scene.owned import Owned
+from ..scene.owned import Owned, calibration_of
 from ..scene.set_mesh import SET_ROLES
 from ..scene.shade import CASTER
 from ..scene.surroundings import TO_BLENDER_PANORAMA
@@ -57,6 +57,16 @@ def _replace_old_world(owned: Owned, undo: ExitStack) -> None:
         owned.scene.world = world
 
 
+def _straighten_lens(owned: Owned, undo: ExitStack) -> None:
+    """Neither format has lens distortion, so the rig's camera is a pinhole for the moment."""
+    lens = owned.get("Camera Data")
+    solved = calibration_of(owned.scene)
+    if lens and lens.type == "PANO" and solved.get("distortion"):
+        for name, value in {"type": "PERSP", "shift_y": solved["shift_y"]}.items():
+            undo.callback(setattr, lens, name, getattr(lens, name))
+            setattr(lens, name, value)
+
+
 def _new_collection(objects: set[bpy.types.Object], undo: ExitStack) -> bpy.types.Collection:
     collection = bpy.data.collections.new("Scene")
     undo.callback(bpy.data.collections.remove, collection)
@@ -91,6 +101,7 @@ def _gather(
             objects.remove(lamp)
             objects.add(stand_in)
     _replace_old_world(owned, undo)
+    _straighten_lens(owned, undo)
     collection = _new_collection(objects, undo)
     metres_per_unit = 1 / units_per_metre(scene)
     if not math.isclose(metres_per_unit, 1):  # both exporters take a unit for a metre

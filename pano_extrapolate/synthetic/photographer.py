@@ -31,6 +31,8 @@ SKIES_PER_VIEW = 5
 SUNNY_SHARE = 0.85
 TYPICAL_SHARE = 0.6  # of views, whose camera is held as most people hold one
 CLOSE_UP_SHARE = 0.3
+CLOSE_UP_DISTANCES = (0.35, 2.2)  # metres
+STEEPEST_CLOSE_UP = 1.4  # radians
 NEAREST = 0.35  # metres; a view whose median depth is less was taken from inside something
 SKY_DEPTH = 9000
 STOPS_OF_HEADROOM = 0.5  # views are stored dark, so that training can also expose them less
@@ -156,9 +158,9 @@ def _elbow_room(point: Point) -> float:
 def _close_up(stage: Stage, layout: Layout, shape: Camera) -> tuple[Camera, Point]:
     surface = stage.random.choice(layout.still_lifes)
     hfov = stage.uniform(30, 70)
-    distance = stage.uniform(0.5, 2.2)
+    distance = math.exp(stage.uniform(*np.log(CLOSE_UP_DISTANCES)))
     around = stage.uniform(-0.9, 0.9)
-    above = stage.uniform(0.1, min(0.9, 1.2 / distance))
+    above = stage.uniform(0.1, min(STEEPEST_CLOSE_UP, 1.2 / distance))
     back = sphere.to_direction(np.array(math.pi + around), np.array(above))
     target = surface.translation + Vector((0, 0, 0.12))
     offset = surface.to_3x3() @ Vector(back) * distance
