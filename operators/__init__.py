@@ -2,6 +2,7 @@
 
 from .click_tools import DropObject, SetScale, SunFromShadow
 from .extrapolate import BakeBlend, ExportFiles, ExtrapolateEnvironment, RebuildPart
+from .painting import ClearMask, PaintMask
 from .rig import AddProbes, RemoveRig, ResetKeyLight
 
 CLASSES = (
@@ -13,6 +14,8 @@ CLASSES = (
     DropObject,
     SunFromShadow,
     SetScale,
+    PaintMask,
+    ClearMask,
     ResetKeyLight,
     RemoveRig,
 )

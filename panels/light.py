@@ -6,7 +6,7 @@ from bpy.types import Context, UILayout
 from ..core.environment.lights import KEY_LIGHT
 from ..scene.lights import LAMP_ROLE
 from ..scene.owned import has_rig, part_of, parts_of
-from .widgets import Folded
+from .widgets import Folded, mask
 
 
 def _draw_lamps(layout: UILayout, scene: bpy.types.Scene) -> None:
@@ -44,5 +44,5 @@ class LightPanel(Folded, bpy.types.Panel):
             _draw_sun(layout.column(align=True), sun)
         if any(settings.sun_marks):
             layout.prop(settings, "use_sun_marks")
-        layout.prop(settings, "sunlit")
+        mask(layout, settings, "Sunlit")
         layout.prop(settings, "fast_outdoor")

@@ -4,6 +4,7 @@ import bpy
 from bpy.types import Context
 
 from ..interface.live import follower
+from ..scene.masks import MASKS
 from ..scene.owned import calibration_of, has_rig, held_roles, kept_names, part_of
 from ..worker.client import worker
 from .widgets import MAIN_PANEL, Sidebar, paragraph
@@ -47,7 +48,7 @@ class MainPanel(Sidebar, bpy.types.Panel):
             paragraph(self.layout, context, worker.notice, "INFO")
         for doubt in _doubts(scene):
             paragraph(self.layout, context, doubt, "ERROR")
-        if held := held_roles(scene):
+        if held := [role for role in held_roles(scene) if role not in MASKS]:
             box = self.layout.box()
             box.label(text="Held back, with your edits:", icon="LOCKED")
             for role in held:

@@ -5,7 +5,7 @@ from bpy.types import Context
 
 from ..scene.compositor import can_finish
 from ..scene.owned import has_rig
-from .widgets import Folded, lockable, paragraph
+from .widgets import Folded, lockable, mask, paragraph
 
 
 class CompositePanel(Folded, bpy.types.Panel):
@@ -19,7 +19,7 @@ class CompositePanel(Folded, bpy.types.Panel):
             column.prop(settings, name)
         lockable(column, settings, "gloss", "hold_gloss")
         self.layout.prop(settings, "view")
-        self.layout.prop(settings, "holdout")
+        mask(self.layout, settings, "Holdout")
         if any(settings.focus):
             self.layout.prop(settings, "use_focus")
         column = self.layout.column(align=True)

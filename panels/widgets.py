@@ -5,6 +5,8 @@ import textwrap
 import bpy
 from bpy.types import Context, UILayout
 
+from ..scene.masks import MASKS
+
 MAIN_PANEL = "PANO_PT_main"
 LETTER_PIXELS = 8
 
@@ -41,3 +43,15 @@ def lockable(layout: UILayout, settings: bpy.types.PropertyGroup, name: str, loc
     row = layout.row(align=True)
     row.prop(settings, name)
     row.prop(settings, lock, text="", icon="LOCKED" if getattr(settings, lock) else "UNLOCKED")
+
+
+def mask(layout: UILayout, settings: bpy.types.PropertyGroup, role: str) -> None:
+    """A mask's file, and the buttons that paint it."""
+    column = layout.column(align=True)
+    column.prop(settings, MASKS[role].option)
+    row = column.row(align=True)
+    for text, icon, erase in (("Paint", "ADD", False), ("Erase", "REMOVE", True)):
+        button = row.operator("pano_extrapolate.paint_mask", text=text, icon=icon)
+        button.role = role
+        button.erase = erase
+    row.operator("pano_extrapolate.clear_mask", text="", icon="X").role = role

@@ -1,7 +1,8 @@
-"""Lines over the 3D Viewport."""
+"""Lines and pictures over the 3D Viewport."""
 
 from collections.abc import Sequence
 
+import bpy
 from mathutils import Vector
 
 Colour = tuple[float, float, float, float]
@@ -23,3 +24,23 @@ def draw_lines(
     batch_for_shader(shader, "LINES", {"pos": [end.to_3d() for end in ends]}).draw(shader)
     gpu.state.blend_set("NONE")
     gpu.state.depth_test_set("NONE")
+
+
+def draw_image(
+    image: bpy.types.Image, top_left: Vector, bottom_right: Vector, tint: Colour | None = None
+) -> None:
+    """In the viewport's pixels. With a `tint`, it is added to what is there in that colour."""
+    import gpu
+    from gpu_extras.batch import batch_for_shader
+
+    (left, top), (right, bottom) = top_left, bottom_right
+    corners = {
+        "pos": ((left, bottom), (right, bottom), (left, top), (right, top)),
+        "texCoord": ((0, 0), (1, 0), (0, 1), (1, 1)),
+    }
+    shader = gpu.shader.from_builtin("IMAGE_COLOR")
+    shader.uniform_sampler("image", gpu.texture.from_image(image))
+    shader.uniform_float("color", tint or (1, 1, 1, 1))
+    gpu.state.blend_set("ADDITIVE_PREMULT" if tint else "NONE")
+    batch_for_shader(shader, "TRI_STRIP", corners).draw(shader)
+    gpu.state.blend_set("NONE")

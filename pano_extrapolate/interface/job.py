@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import bpy
 from mathutils import Matrix
@@ -15,14 +16,13 @@ from ..scene.animation import blend_by_frame, steps_for
 from ..scene.compositor import apply_grade
 from ..scene.inputs import image_file, matched_camera, painted_file, with_scene_camera
 from ..scene.key_light import lamp_edits, note_lamp_edits
+from ..scene.masks import MASKS
 from ..scene.owned import calibration_of, has_rig, plate_id
 from ..scene.rig import build_rig, preview_surroundings
 from ..worker.client import worker
 from ..worker.request import Request, Task
 from .photo import is_other_photo
 from .preferences import absolute, preference
-
-SUNLIT = "Sunlit"  # the role of the mask that the artist can paint
 
 
 class Job:
@@ -92,8 +92,11 @@ class Job:
             found = calibration_of(scene)
             free = (name for name in LENS_OPTIONS if getattr(options, name) is None)
             options = replace(options, **{name: found.get(name) for name in free})
-        if SUNLIT not in self.rebuild and (mask := painted_file(scene, SUNLIT, self.folder)):
-            options = replace(options, sunlit=str(mask))
+        for role, mask in MASKS.items():
+            is_used = role not in self.rebuild and not (mask.is_panorama and options.hdri)
+            if is_used and (path := painted_file(scene, role, self.folder)):
+                painted: dict[str, Any] = {mask.option: path}
+                options = replace(options, **painted)
         return options
 
     def apply(self, layer_name: str, keep_render_settings: bool = True) -> None:

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 import bpy
 
 from ..core.errors import PanoError
-from ..core.options import Options
 from ..installation import libraries_explained
 from ..scene.copies import separate_scenes
 from ..scene.key_light import lamp_is_ahead, lamp_was_updated
@@ -28,7 +27,7 @@ class Follower:
         self.wants_preview = False
         self.error = ""
         self.failed_id: int | None = None  # of the scene that the error is about
-        self.shown: tuple[int, Options | None] = 0, None  # the last scene updated, and to what
+        self.shown: tuple[int, object] = 0, None  # the last scene updated, and to what
         self._timer = self.tick  # Blender tells timers apart by identity
 
     def nudge(self, scene: bpy.types.Scene, is_blend: bool = False) -> None:
@@ -80,7 +79,7 @@ class Follower:
         """The edit was the undo step. Another is needed only if data-blocks come or go."""
         before = part_ids(scene)
         job.apply(bpy.context.view_layer.name)
-        self.shown = scene.session_uid, scene.pano_extrapolate.options()
+        self.shown = scene.session_uid, scene.pano_extrapolate.state()
         if part_ids(scene) != before and not bpy.app.background:
             bpy.ops.ed.undo_push(message="Update Rig")
 
@@ -88,8 +87,8 @@ class Follower:
         """After an undo or a load. An undo takes back an edit, but not what followed from it."""
         self.stop()
         settings = scene.pano_extrapolate
-        scene_id, options = self.shown
-        is_ahead = scene.session_uid == scene_id and settings.options() != options
+        scene_id, state = self.shown
+        is_ahead = scene.session_uid == scene_id and settings.state() != state
         if settings.is_behind or lamp_is_ahead(scene) or (is_ahead and not is_baked(scene)):
             self.nudge(scene)
 

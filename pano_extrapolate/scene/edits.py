@@ -122,6 +122,7 @@ class EditGuard(Owned):
         if roles is None:
             settle_objects(self)
         self.edits = find_edits(self, roles)
+        self.edited_parts = {self.get(role) for role in self.edits}
         self.rebuild = set(self.edits if afresh else rebuild)
         self.written: set[str] = set()
         self.originals: dict[str, bpy.types.ID] = {}  # whose roles stand-ins have for now
@@ -154,7 +155,7 @@ class EditGuard(Owned):
             self._note_kept(set_aside(part, f"{part.name} (edited)"))
             for collection in getattr(part, "users_collection", ()):
                 collection.objects.unlink(part)
-        elif bpy.data.user_map(subset=[part])[part] & set(self.originals.values()):
+        elif bpy.data.user_map(subset=[part])[part] & self.edited_parts:
             self.disown(role)
         else:
             super().discard(role)

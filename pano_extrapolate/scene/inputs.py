@@ -13,7 +13,7 @@ from ..core.errors import PanoError
 from ..core.geometry.camera import field_of_view, pitch_and_roll
 from ..core.options import LENS_OPTIONS, RANGES, Options
 from ..core.plate import Plate
-from .edits import find_edits
+from .masks import is_painted
 from .migration import migrate
 from .owned import Owned, calibration_of, part_of
 from .units import units_per_metre
@@ -37,7 +37,7 @@ def image_file(image: bpy.types.Image, folder: Path) -> Path:
 
 def painted_file(scene: bpy.types.Scene, role: str, folder: Path) -> Path | None:
     """A file that holds one of the rig's pictures, if the artist has painted or replaced it."""
-    if not (part_of(scene, role) and find_edits(Owned(scene), [role])):
+    if not is_painted(scene, role):
         return None
     (folder / role).mkdir()
     return image_file(part_of(scene, role), folder / role)

@@ -16,6 +16,7 @@ from .carrying import Carrier
 from .compositor import ensure_compositor
 from .edits import EditGuard, remember
 from .lights import build_lights
+from .masks import MASKS
 from .migration import migrate
 from .owned import Owned, has_rig, plate_id
 from .removal import remove_rig
@@ -105,12 +106,20 @@ def _build_parts(
     surroundings = build_surroundings(owned, source, frames)
     build_world(owned, anchor.to_euler().z)
     _show_plate(_build_camera(owned, viewpoint).data, owned.get("Plate"))
-    owned.image("Sunlit", source.mattes["sunlit"])
+    _build_masks(owned, source, afresh)
     shade_maps = build_shade_maps(owned, source)
     projection = Projection(source, owned.get("Plate"), surroundings, shade_maps)
     build_set(owned, source, projection, anchor, fast_outdoor)
     build_lights(owned, source, anchor, afresh)
     build_shade_caster(owned, source, anchor)
+
+
+def _build_masks(owned: Owned, source: Environment, afresh: bool) -> None:
+    for role, mask in MASKS.items():
+        if mask.is_estimated:
+            owned.image(role, source.mattes[mask.option])
+        elif afresh:
+            owned.discard(role)
 
 
 def _record(owned: Owned, source: Environment, viewpoint: Viewpoint) -> None:

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 import bpy
-from bpy.props import BoolProperty, PointerProperty
+from bpy.props import BoolProperty, IntProperty, PointerProperty
 from bpy.types import Context
 
 from ...core.options import Options
@@ -11,7 +11,7 @@ from ...scene.owned import has_rig
 from ..photo import is_other_photo
 from ..preferences import preference
 from . import camera, light, objects, scale, surroundings
-from .topic import file
+from .topic import file, follow
 
 if TYPE_CHECKING:
     from ...core.environment.description import Environment
@@ -51,6 +51,11 @@ class Settings(
         name="Live", description="Update the rig whenever a setting changes", default=True
     )
     is_behind: BoolProperty(description="A live update has yet to finish", options={"HIDDEN"})
+    paintings: IntProperty(
+        description="Counts the changes to masks, which are no settings",
+        options={"HIDDEN"},
+        update=follow,
+    )
     is_showing_result: BoolProperty(options={"HIDDEN"})
 
     def options(self, afresh: bool = False) -> Options:
@@ -69,6 +74,10 @@ class Settings(
             **self.light_options(),
             **self.object_options(),
         }
+
+    def state(self) -> tuple[Options, int]:
+        """It changes whenever the rig has to follow."""
+        return self.options(), self.paintings
 
     def start_afresh(self) -> None:
         """Forget what belongs to one photo."""

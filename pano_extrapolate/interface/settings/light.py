@@ -5,7 +5,7 @@ from typing import Any
 from bpy.props import BoolProperty
 
 from ..preferences import absolute
-from .topic import Topic, file, follow, pixels
+from .topic import Topic, follow, mask_file, pixels
 
 CORRECTIONS = ("use_sun_marks", "sun_marks", "sunlit")
 
@@ -17,7 +17,7 @@ class LightSettings(Topic):
         update=follow,
     )
     sun_marks: pixels(3)
-    sunlit: file("Sunlit", "Your own mask of the photo: white where the sun reaches")
+    sunlit: mask_file("Sunlit", "Your own mask of the photo: white where the sun reaches")
     fast_outdoor: BoolProperty(
         name="Fast Outdoor Light",
         description="Light objects from the world alone. Quicker, but wrong indoors",

@@ -8,7 +8,7 @@ from bpy.types import Context
 
 from ...scene.compositor import Grade, apply_grade
 from ..preferences import absolute
-from .topic import RELATIVE, Topic, file, follow, pixels
+from .topic import RELATIVE, Topic, follow, mask_file, pixels
 
 CORRECTIONS = ("holdout", "hold_gloss", "use_focus", "focus")
 VIEWS = (
@@ -37,7 +37,9 @@ def _slider(name: str, description: str, low: float, high: float, default: float
 
 
 class ObjectSettings(Topic):
-    holdout: file("Holdout", "Your own matte of the photo: white stays in front of all objects")
+    holdout: mask_file(
+        "Holdout", "Your own matte of the photo: white stays in front of all objects"
+    )
     gloss: FloatProperty(
         name="Gloss",
         description="How much floors and tables mirror. It is estimated until you edit it",

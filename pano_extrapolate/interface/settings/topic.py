@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from bpy.props import FloatVectorProperty, StringProperty
 from bpy.types import Context
 
+from ...scene.masks import drop_painting
 from ..live import follower
 
 RELATIVE = {"PATH_SUPPORTS_BLEND_RELATIVE"}
@@ -40,3 +41,13 @@ def file(name: str, description: str, update: Update = follow) -> object:
     return StringProperty(
         name=name, description=description, subtype="FILE_PATH", options=RELATIVE, update=update
     )
+
+
+def mask_file(role: str, description: str) -> object:
+    """A file that is picked takes over from what was painted before."""
+
+    def update(settings: Topic, context: Context) -> None:
+        drop_painting(settings.id_data, role)
+        follow(settings, context)
+
+    return file(role, description, update)
