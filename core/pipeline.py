@@ -1,7 +1,7 @@
 """Plate, camera, panorama, depth, mesh. Each step runs when it is first asked for."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from .calibration.calibrate import Calibration, calibrate
+from .calibration.calibrate import Calibration
 from .calibration.evidence import CameraEvidence
 from .depth.estimate import DepthModels, quick_view
 from .depth.fusion import DepthSphere
@@ -17,6 +17,7 @@ from .depth.geometry import Geometry, join, stand_on_ground
 from .depth.meshing import build_mesh
 from .depth.scale import estimate_height, height_from_length
 from .depth.view import DepthView
+from .errors import UsageError
 from .gan.extrapolate import Conditioning, draw_latent, extrapolate
 from .gan.hdri import around_plate, own_hdri
 from .gan.look import Look
@@ -35,8 +36,15 @@ from .lighting.sunlit import read_mask, sharpened
 from .options import Options
 from .plate import Plate
 from .stages import CALIBRATE, EXTRAPOLATE, Stage
+from .tracking.follow import Tracks, follow_corners
+from .tracking.motion import Motion
+from .tracking.solve import FirstPicture, find_motion
+from .tracking.sweep import Sweep, sweep
+
+SWEEP_HEIGHT = 1024
 
 Result = TypeVar("Result")
+Progress = Callable[[str, float], None]  # takes a long step's name, and the share that is done
 _OPTIONS_READ: dict[str, set[str]] = {}  # by each step
 
 
@@ -61,6 +69,7 @@ class Shot:
         self.plate = plate
         self.options = options
         self.runtime = runtime
+        self.progress: Progress = lambda _activity, _share: None
         self._stamps = input_stamps(options)
 
     def run(self, stage: Stage) -> None:
@@ -73,7 +82,10 @@ class Shot:
 
         An option also counts as changed if the file that it names has.
         """
+        if options.frames != self.options.frames:
+            raise UsageError("other frames are another plate: open the shot anew")
         shot = Shot(self.plate, options, self.runtime)
+        shot.progress = self.progress
         old = vars(self.options)
         changed = {name for name, value in vars(options).items() if value != old[name]}
         changed |= {name for name, now in shot._stamps.items() if now != self._stamps.get(name)}
@@ -90,9 +102,18 @@ class Shot:
     def camera_evidence(self) -> CameraEvidence:
         return CameraEvidence(self.plate, self.runtime)
 
+    @step()
+    def tracks(self) -> Tracks:
+        return follow_corners(self.plate, partial(self.progress, "Tracking"))
+
+    @step(CALIBRATE)
+    def motion(self) -> Motion:
+        first = FirstPicture(self.plate, self.options, self.camera_evidence, self.runtime)
+        return find_motion(first, lambda: self.tracks)
+
     @step(CALIBRATE)
     def calibration(self) -> Calibration:
-        return calibrate(self.plate, self.options, self.camera_evidence)
+        return self.motion.calibration
 
     @property
     def camera(self) -> Camera:
@@ -115,6 +136,10 @@ class Shot:
     @step("sunlit")
     def given_mask(self) -> NDArray[np.uint8] | None:
         return read_mask(Path(self.options.sunlit), self.plate) if self.options.sunlit else None
+
+    @step("holdout")
+    def holdout(self) -> NDArray[np.uint8] | None:
+        return read_mask(Path(self.options.holdout), self.plate) if self.options.holdout else None
 
     @step(CALIBRATE, "model", "sun", "sun_marks", "sunlit")
     def light(self) -> LightEstimate:
@@ -168,11 +193,16 @@ class Shot:
 
     @step(CALIBRATE, "depth_model")
     def plate_view(self) -> DepthView:
-        return self.depth_models.of_plate(self.plate, self.camera)
+        return self.motion.with_parallax(self.depth_models.of_plate(self.plate, self.camera))
+
+    @step(CALIBRATE, "depth_model")
+    def sweep(self) -> Sweep | None:
+        return sweep(self.plate, self.motion, self.depth_models.of_plate, SWEEP_HEIGHT)
 
     @step(CALIBRATE, EXTRAPOLATE, "depth_model")
     def around(self) -> DepthSphere:
-        return self.depth_models.of_sphere(self.panorama.dome)
+        invented = self.depth_models.of_sphere(self.panorama.dome)
+        return self.sweep.into_depth(invented) if self.sweep else invented
 
     @cached_property
     def camera_height(self) -> float:
@@ -195,4 +225,4 @@ class Shot:
 
     @cached_property
     def mesh(self) -> Mesh:
-        return build_mesh(self.geometry, self.panorama.dome)
+        return build_mesh(self.geometry, self.panorama.dome, self.plate)

@@ -4,6 +4,7 @@ What most shots need is open, and the rest is folded.
 """
 
 from .camera import CameraPanel
+from .clip import ClipPanel
 from .light import LightPanel
 from .main import MainPanel
 from .objects import CompositePanel
@@ -14,6 +15,7 @@ CLASSES = (
     SurroundingsPanel,
     MoreSurroundingsPanel,
     CameraPanel,
+    ClipPanel,
     LightPanel,
     CompositePanel,
 )

@@ -19,6 +19,15 @@ def _doubts(scene: bpy.types.Scene) -> list[str]:
     return calibration.get("doubts") or [f"Unsure of the {VALUE_NAMES[name]}" for name in unsure]
 
 
+def _tracking(scene: bpy.types.Scene) -> str:
+    """How well the camera follows a clip. Empty unless it was solved."""
+    tracking = calibration_of(scene).get("tracking", {})
+    if "error_px" not in tracking:
+        return ""
+    text = "{kind}: error {error_px:.2f} px ({worst_error_px:.2f} at frame {worst_frame})"
+    return text.format_map(tracking).capitalize()
+
+
 class MainPanel(Sidebar, bpy.types.Panel):
     bl_idname = MAIN_PANEL
     bl_label = "Pano Extrapolate"
@@ -46,6 +55,8 @@ class MainPanel(Sidebar, bpy.types.Panel):
             paragraph(self.layout, context, follower.error, "CANCEL")
         if worker.notice:
             paragraph(self.layout, context, worker.notice, "INFO")
+        if tracking := _tracking(scene):
+            paragraph(self.layout, context, tracking, "TRACKER")
         for doubt in _doubts(scene):
             paragraph(self.layout, context, doubt, "ERROR")
         if held := [role for role in held_roles(scene) if role not in MASKS]:

@@ -6,6 +6,7 @@ import bpy
 from bpy.types import Context, UILayout
 
 from ..scene.masks import MASKS
+from ..scene.owned import has_rig
 
 MAIN_PANEL = "PANO_PT_main"
 LETTER_PIXELS = 8
@@ -49,6 +50,8 @@ def mask(layout: UILayout, settings: bpy.types.PropertyGroup, role: str) -> None
     """A mask's file, and the buttons that paint it."""
     column = layout.column(align=True)
     column.prop(settings, MASKS[role].option)
+    if not has_rig(settings.id_data):
+        return
     row = column.row(align=True)
     for text, icon, erase in (("Paint", "ADD", False), ("Erase", "REMOVE", True)):
         button = row.operator("pano_extrapolate.paint_mask", text=text, icon=icon)

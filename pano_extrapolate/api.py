@@ -26,7 +26,8 @@ runtime = Runtime()  # shared, so that each model is loaded once
 
 def open_shot(plate: str | PathLike[str], options: Options | None = None) -> Shot:
     """Read a plate. Its `camera`, `panorama`, `geometry` and `mesh` are made when first used."""
-    return Shot(read_plate(Path(plate), inside_bars=True), options or Options(), runtime)
+    options = options or Options()
+    return Shot(read_plate(Path(plate), inside_bars=True, frames=options.frames), options, runtime)
 
 
 def write(

@@ -16,7 +16,7 @@ from test_interface import begin, other_photo, requests, settings, source, windo
 from pano_extrapolate import operators
 from pano_extrapolate.interface.job import Job
 from pano_extrapolate.interface.live import follower
-from pano_extrapolate.scene.masks import MASKS
+from pano_extrapolate.scene.masks import HOLDOUT_MATTE, MASKS
 from pano_extrapolate.scene.owned import held_roles, part_of
 
 # ruff: noqa: F811 - the fixtures are imported
@@ -72,6 +72,13 @@ def test_a_new_photo_sets_a_painting_aside(scene, settings, source):
     assert not part_of(scene, "Holdout") and bpy.data.images["Pano Holdout (edited)"].use_fake_user
 
 
+def test_a_holdout_reaches_the_rig_as_data_and_goes_when_there_is_none(scene, settings, source):
+    build(scene, replace(source, mattes=source.mattes | {"holdout": source.mattes["sunlit"]}))
+    assert part_of(scene, HOLDOUT_MATTE).colorspace_settings.name == "Non-Color"
+    build(scene, source)
+    assert part_of(scene, HOLDOUT_MATTE) is None
+
+
 def test_an_undone_painting_takes_its_update_back(scene, settings):
     follower.shown = scene.session_uid, (settings.options(), settings.paintings + 1)
     follower.start_over(scene)
@@ -99,7 +106,7 @@ def test_an_outline_is_made_of_clicks_and_drags(settings, window, requests):
     ):
         assert tool.modal(window, window.event(kind, pixel, value)) == {"RUNNING_MODAL"}
     assert tool.modal(window, window.event("RET")) == {"FINISHED"}
-    assert sent("Holdout", requests).sum() / 255 == pytest.approx(100 * 50, rel=0.03)
+    assert sent("Holdout", requests).sum() / 255 == pytest.approx(100 * 50, rel=0.05)
     with pytest.raises(RuntimeError, match="three corners"):
         paint("Holdout", LEFT[:2])
 

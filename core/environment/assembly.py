@@ -21,8 +21,10 @@ from ..lighting.sunlit import write_mask
 from ..pipeline import Shot
 from ..plate import Plate
 from ..plate.measure import measure_finish
+from ..tracking.motion import Motion
 from . import description as names
 from .description import Environment, Frame, GroundShade
+from .footage import ClipLink
 from .lamps import place_lamps
 from .lights import KEY_LIGHT, Sun
 from .placement import choose_placement
@@ -69,11 +71,13 @@ def _write_mattes(geometry: Geometry, plate: Plate, folder: Path) -> dict[str, P
     return paths
 
 
-def _write_sunlit(shot: Shot, sunlit: Array, folder: Path) -> Path:
-    """In 8 bits, for the artist to paint on."""
-    path = folder / "sunlit.png"
-    write_mask(path, shot.plate.bars.padded(sunlit, shot.plate.size, 0))
-    return path
+def _write_masks(shot: Shot, sunlit: Array, folder: Path) -> dict[str, Path]:
+    """Those that the artist can paint, in 8 bits."""
+    masks = {"sunlit": sunlit} | ({} if shot.holdout is None else {"holdout": shot.holdout})
+    paths = {name: folder / f"{name}.png" for name in masks}
+    for name, mask in masks.items():
+        write_mask(paths[name], shot.plate.bars.padded(mask, shot.plate.size, 0))
+    return paths
 
 
 def _write_shade(
@@ -102,6 +106,11 @@ def _as_sun(key: KeyLight, steps: Sequence[Panorama]) -> Sun:
     )
 
 
+def _frames(motion: Motion, camera_height: float) -> tuple[Frame, ...]:
+    positions = map(tuple, (motion.positions * camera_height).tolist())
+    return tuple(map(Frame, motion.cameras, positions))
+
+
 def write_environment(
     shot: Shot,
     folder: Path,
@@ -125,14 +134,15 @@ def write_environment(
     mattes = _write_mattes(geometry, shot.plate, folder)
     Environment(
         folder=folder,
-        frames=(Frame(shot.frame_camera, (0, 0, geometry.camera_height)),),
+        frames=_frames(shot.motion, geometry.camera_height),
+        clip=ClipLink.of(shot.plate),
         lights=(_as_sun(panorama.key, list(steps.values())), *lamps),
         shade=_write_shade(sunlit, panorama, geometry, folder),
         mesh=shot.mesh,
         light_groups=groups,
         light_strengths=strengths,
-        mattes=mattes | {"sunlit": _write_sunlit(shot, sunlit, folder)},
-        calibration=shot.calibration.to_json(),
+        mattes=mattes | _write_masks(shot, sunlit, folder),
+        calibration=shot.calibration.to_json() | shot.motion.summary(),
         finish=measure_finish(shot.plate),
         foot=placement.foot,
         radius=placement.radius,

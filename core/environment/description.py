@@ -16,6 +16,7 @@ from ..arrays import Array
 from ..geometry.camera import Camera
 from ..geometry.mesh import Mesh
 from ..imaging.finish import Finish
+from .footage import ClipLink
 from .lights import Light, Triple, light_from_json, light_to_json
 
 RECORD = "environment.json"
@@ -61,6 +62,7 @@ class Environment:
 
     folder: Path
     frames: tuple[Frame, ...]  # a still is a clip of one frame
+    clip: ClipLink | None
     lights: tuple[Light, ...]  # the sun comes first
     shade: GroundShade | None
     mesh: Mesh
@@ -98,6 +100,7 @@ class Environment:
         )
         record = {
             "frames": [asdict(frame) for frame in self.frames],
+            "clip": self.clip and asdict(self.clip),
             "lights": [light_to_json(light) for light in self.lights],
             "shade": self.shade and asdict(self.shade),
             "mattes": {name: path.name for name, path in self.mattes.items()},
@@ -118,6 +121,7 @@ class Environment:
             return cls(
                 folder=folder,
                 frames=tuple(map(Frame.from_json, record["frames"])),
+                clip=ClipLink.from_json(record["clip"]),
                 lights=tuple(map(light_from_json, record["lights"])),
                 shade=record["shade"] and GroundShade.from_json(record["shade"]),
                 mesh=Mesh(**{field.name: arrays[field.name] for field in fields(Mesh)}),

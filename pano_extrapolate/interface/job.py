@@ -14,7 +14,9 @@ from ..core.errors import PanoError
 from ..core.options import LENS_OPTIONS, Options
 from ..scene.animation import blend_by_frame, steps_for
 from ..scene.compositor import apply_grade
-from ..scene.inputs import image_file, matched_camera, painted_file, with_scene_camera
+from ..scene.footage import LINKED
+from ..scene.footage_inputs import footage_file, frame_shift, with_scene_track
+from ..scene.inputs import image_file, matched_camera, painted_file
 from ..scene.key_light import lamp_edits, note_lamp_edits
 from ..scene.masks import MASKS
 from ..scene.owned import calibration_of, has_rig, plate_id
@@ -46,13 +48,14 @@ class Job:
         self.scene_id = scene.session_uid
         self.filepath = filepath or settings.filepath
         self.rebuild = rebuild
-        if not (self.filepath or settings.image):
+        if not (self.filepath or settings.movie_clip or settings.image):
             raise PanoError("pick a photo first")
         # A photo that is picked in the panel has started afresh already.
         is_unpicked = absolute(self.filepath) != absolute(settings.filepath)
         self.starts_afresh = is_unpicked and is_other_photo(scene, self.filepath)
         self.asked = settings.options(afresh=self.starts_afresh)
         self.frames = blend_by_frame(scene) if bake else {}
+        self.frame_shift = frame_shift(None if self.filepath else settings.movie_clip)
         self.anchor = Matrix.Identity(4)
         self.lamp_edits = lamp_edits(scene)
         self.uses_scene_camera = settings.use_scene_camera
@@ -69,13 +72,12 @@ class Job:
             raise
 
     def _request(self, scene: bpy.types.Scene, folder: Path) -> Request:
-        image = scene.pano_extrapolate.image
-        plate = absolute(self.filepath) or str(image_file(image, self.folder))
+        plate = absolute(self.filepath) or str(self._plate_in_file(scene.pano_extrapolate))
         options = self.asked
         if has_rig(scene) and not is_other_photo(scene, plate):
             options = self._with_rigs_readings(scene, options)
         if self.uses_scene_camera:
-            options, self.anchor = with_scene_camera(options, scene)
+            options, self.anchor = with_scene_track(options, scene, Path(plate), self.frame_shift)
         return Request(
             self.task,
             plate,
@@ -85,6 +87,11 @@ class Job:
             blends=steps_for(self.frames),
             lamp_edits=self.lamp_edits,
         )
+
+    def _plate_in_file(self, settings: bpy.types.PropertyGroup) -> Path:
+        if settings.movie_clip or settings.image.source in LINKED:
+            return footage_file(settings.movie_clip or settings.image)
+        return image_file(settings.image, self.folder)
 
     def _with_rigs_readings(self, scene: bpy.types.Scene, options: Options) -> Options:
         """What the rig knows of its own photo, and the settings do not."""
@@ -119,6 +126,7 @@ class Job:
             keep_render_settings,
             self.rebuild,
             matched_camera(scene) if self.uses_scene_camera else None,
+            self.frame_shift,
         )
         note_lamp_edits(scene, self.lamp_edits if is_same_photo else {})
         apply_grade(scene, settings.grade())

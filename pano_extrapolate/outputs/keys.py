@@ -10,7 +10,7 @@ from .. import core
 from ..core.io.files import digest
 from ..core.io.stamps import input_stamps
 from ..core.options import Options
-from ..core.plate import Plate
+from ..core.plate import Plate, plate_digest
 from ..core.stages import STAGES, Stage
 
 
@@ -29,7 +29,7 @@ def release() -> str:
 
 def identity(plate: Path) -> list[str]:
     """Of a plate's place, and of its file's content."""
-    return [hashed(plate.resolve()), digest(plate)]
+    return [hashed(plate.resolve()), plate_digest(plate)]
 
 
 def origin(plate: Plate) -> str:
@@ -38,11 +38,11 @@ def origin(plate: Plate) -> str:
     return hashed((release(), pixels.hexdigest()))
 
 
-def stage_keys(options: Options, plate_digest: str) -> dict[Stage, str]:
+def stage_keys(options: Options, plate_id: str) -> dict[Stage, str]:
     """For each stage, a name for all that its files depend on."""
     stamps = input_stamps(options)
     keys = {}
-    key = hashed((release(), plate_digest))
+    key = hashed((release(), plate_id))
     for stage in STAGES:
         key = hashed((key, [(getattr(options, name), stamps.get(name)) for name in stage.options]))
         keys[stage] = key

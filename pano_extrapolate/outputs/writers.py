@@ -15,7 +15,7 @@ from .ledger import Ledger
 
 
 def _calibrate(shot: Shot, folder: Path) -> None:
-    files.write_json(folder / "camera.json", shot.calibration.to_json())
+    files.write_json(folder / "camera.json", shot.motion.to_json())
 
 
 def _extrapolate(shot: Shot, folder: Path) -> None:

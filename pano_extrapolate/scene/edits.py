@@ -13,6 +13,7 @@ from typing import Any, Self
 
 import bpy
 
+from .camera_track import has_own_animation
 from .copies import separate_scenes
 from .fingerprints import Fingerprint, Roles, Values, changes, settings_of
 from .migration import UNCHECKED, migrate
@@ -71,7 +72,7 @@ def find_edits(owned: Owned, roles: Collection[str] | None = None) -> dict[str, 
 
 def has_additions(obj: bpy.types.Object) -> bool:
     """Whether the artist has given it what no builder touches, and so no fingerprint holds."""
-    return bool(obj.modifiers or obj.constraints or obj.parent or obj.animation_data)
+    return bool(obj.modifiers or obj.constraints or obj.parent or has_own_animation(obj))
 
 
 def set_aside(part: bpy.types.ID, name: str) -> str:

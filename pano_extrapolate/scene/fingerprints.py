@@ -7,7 +7,7 @@ descriptions are compared on the keys that both have, as another Blender may hav
 import json
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +15,8 @@ import bpy
 import numpy as np
 from bpy_extras.anim_utils import action_get_channelbag_for_slot
 from numpy.typing import NDArray
+
+from .camera_track import TRACK_MARK, TRACKED, track_curves, track_of
 
 Values = dict[str, Any]
 Roles = Mapping[bpy.types.ID, str]
@@ -73,6 +75,8 @@ def settings_of(part: bpy.types.ID) -> Values:
     found = _plain_properties(part, bpy.types.ID)
     if part.id_type == "CAMERA":
         del found["angle"]  # another view of the lens
+    if track_of(part):  # its keyframes move it, which is no edit
+        found = {name: value for name, value in found.items() if name not in TRACKED}
     for name in NESTED_SETTINGS:
         if nested := getattr(part, name, None):
             values = _plain_properties(nested, bpy.types.PropertyGroup)
@@ -101,6 +105,8 @@ def _content_of(part: bpy.types.ID, roles: Roles) -> Values:
         return _mesh(part, roles)
     if isinstance(part, bpy.types.Image):
         return _image(part)
+    if isinstance(part, bpy.types.Action) and TRACK_MARK in part:
+        return {"keyframes": _keyframes(track_curves(part))}
     if isinstance(part, bpy.types.ShaderNodeTree):
         return _nodes(part, roles)
     if isinstance(part, bpy.types.Material | bpy.types.World | bpy.types.Light):
@@ -109,9 +115,11 @@ def _content_of(part: bpy.types.ID, roles: Roles) -> Values:
 
 
 def _image(image: bpy.types.Image) -> Values:
+    is_linked = image.source in ("MOVIE", "SEQUENCE")  # so saving elsewhere changes its path
+    path = bpy.path.basename(image.filepath) if is_linked else image.filepath
     return {
         "is painted": image.is_dirty,
-        "file": zlib.crc32(image.packed_file.data) if image.packed_file else image.filepath,
+        "file": zlib.crc32(image.packed_file.data) if image.packed_file else path,
         "source": image.source,
         "colour space": image.colorspace_settings.name,
     }
@@ -139,6 +147,7 @@ def _mesh(mesh: bpy.types.Mesh, roles: Roles) -> Values:
         **values,
         **slots,
         "slots": len(mesh.materials),
+        "uvs": _column(mesh.uv_layers[0].uv, "vector", np.float32, 2) if mesh.uv_layers else 0,
         "edges": len(mesh.edges),
         "layers": ", ".join(sorted(layers)),
         "has shape keys": mesh.shape_keys is not None,
@@ -154,6 +163,10 @@ def curves_of(owner: bpy.types.ID) -> list[bpy.types.FCurve]:
     return [*(channels.fcurves if channels else ()), *animation.drivers]
 
 
+def _keyframes(curves: Iterable[bpy.types.FCurve]) -> int:
+    return sum(_column(curve.keyframe_points, "co", np.float32, 2) for curve in curves)
+
+
 def _nodes(tree: bpy.types.NodeTree, roles: Roles) -> Values:
     seen: Counter[str] = Counter()
     labels = {}  # a node's own name may be translated
@@ -165,7 +178,7 @@ def _nodes(tree: bpy.types.NodeTree, roles: Roles) -> Values:
     found: Values = {
         "nodes": zlib.crc32(" ".join(sorted(labels.values())).encode()),
         "curves": len(curves),
-        "keyframes": sum(_column(curve.keyframe_points, "co", np.float32, 2) for curve in curves),
+        "keyframes": _keyframes(curves),
     }
     for node, label in labels.items():
         found |= {f"{label}: {key}": value for key, value in _node(node, roles, animated)}

@@ -11,6 +11,7 @@ from ..core.errors import PanoError
 from .edits import EditGuard, find_edits, remember
 from .owned import Owned, calibration_of, has_rig, part_of
 
+HOLDOUT_MATTE = "Holdout Matte"  # the role of what the engine made of the painting or the file
 LONGEST_SIDE = 4096
 PANORAMA_SIZE = (1024, 512)
 SUBPIXEL_BITS = 4

@@ -105,7 +105,7 @@ class Owned:
             collection.objects.link(obj)
         return obj
 
-    def image(self, role: str, path: Path) -> bpy.types.Image:
+    def image(self, role: str, path: Path, is_data: bool = False) -> bpy.types.Image:
         """Load and pack a picture, into the data-block that has its role."""
         image = self.part(role, lambda name: bpy.data.images.new(name, 1, 1))
         if image.packed_file:
@@ -114,6 +114,8 @@ class Owned:
         image.filepath = str(path)
         spaces = LINEAR if path.suffix == ".exr" else SRGB
         choose(partial(setattr, image.colorspace_settings, "name"), spaces)
+        if is_data:  # whatever the configuration calls that
+            image.colorspace_settings.is_data = True
         image.pack()
         image.filepath_raw = image.packed_files[0].filepath = f"//textures/{path.name}"
         return image

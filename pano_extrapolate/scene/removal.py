@@ -5,6 +5,7 @@ import bpy
 from .compositor import remove_compositor
 from .copies import separate_scenes
 from .edits import find_edits, has_additions, keep_if_unchecked, set_aside, settle_objects
+from .footage import hide_clip
 from .owned import Owned, parts_of
 from .probes import release_edited_probes
 from .takeover import give_back_markers, switch_on_lights
@@ -18,6 +19,7 @@ def remove_rig(scene: bpy.types.Scene) -> list[str]:
     kept = release_edited_probes(owned)
     edited = {owned.get(role) for role in find_edits(owned)}
     kept += filter(None, (keep_if_unchecked(owned, role) for role in parts_of(scene)))
+    hide_clip(owned)
     remove_compositor(owned)
     switch_on_lights(owned)
     give_back_markers(owned)

@@ -12,11 +12,13 @@ from mathutils import Matrix, Vector
 from ..core.environment.description import Environment
 from ..core.errors import PanoError
 from .camera import match_lens
+from .camera_track import track_of
 from .carrying import Carrier
 from .compositor import ensure_compositor
 from .edits import EditGuard, remember
+from .footage import CLIP, build_footage, play_footage
 from .lights import build_lights
-from .masks import MASKS
+from .masks import HOLDOUT_MATTE, MASKS
 from .migration import migrate
 from .owned import Owned, has_rig, plate_id
 from .removal import remove_rig
@@ -42,12 +44,14 @@ def build_rig(
     keep_render_settings: bool = False,
     rebuild: Collection[str] = (),
     matched_camera: bpy.types.Object | None = None,
+    frame_shift: int = 0,
 ) -> None:
     """Build the rig, or bring it up to date.
 
     `anchor` moves it along the ground and turns it about z, to stand under `matched_camera` if
     there is one. `frames` are blends to bake. Parts that the artist has edited are held back,
     unless their roles are in `rebuild` or the photo is new: then they are set aside.
+    `frame_shift` leads from a clip's own frame numbers to the scene's.
     """
     is_new = not has_rig(scene)
     afresh = is_new or plate_id(scene) != source.plate_id
@@ -58,6 +62,8 @@ def build_rig(
     viewpoint = Viewpoint(source.camera, source.camera_height, scaled)
     owned = Owned(scene)
     _begin(owned, matched_camera, takes_over)
+    # For a clip, a camera that the artist has tracked stays the scene's.
+    tracked = matched_camera if source.clip and matched_camera != owned.get("Camera") else None
     try:
         with EditGuard(scene, rebuild, afresh) as guard:
             # Round a camera that the artist has matched, their own objects are right as they are.
@@ -67,15 +73,17 @@ def build_rig(
             if takes_over:
                 set_up_render(owned, source.camera)
             _build_parts(guard, source, viewpoint, fast_outdoor, frames or {}, afresh)
+            build_footage(guard, source, viewpoint, frame_shift, tracked)
     except (PanoError, RuntimeError) as error:
         if is_new:
             remove_rig(scene)
         raise PanoError(str(error).strip()) from error
     if takes_over:
         take_over_world(owned, owned.get("World"))
-        take_over_camera(owned, owned.get("Camera"))
+        take_over_camera(owned, tracked or owned.get("Camera"))
     owned.borrow(f"{layer.path_from_id()}.cycles.use_pass_shadow_catcher", True)
-    ensure_compositor(owned, layer.name, owned.get("Plate"), source)
+    ensure_compositor(owned, layer.name, owned.get(CLIP) or owned.get("Plate"), source)
+    play_footage(owned, source, frame_shift, takes_over)
     _record(owned, source, viewpoint)
     if carrier:
         carrier.set_down()
@@ -105,7 +113,9 @@ def _build_parts(
         owned.image("Plate", source.folder / source.plate)
     surroundings = build_surroundings(owned, source, frames)
     build_world(owned, anchor.to_euler().z)
-    _show_plate(_build_camera(owned, viewpoint).data, owned.get("Plate"))
+    camera = _build_camera(owned, viewpoint)
+    if not source.clip:
+        _show_plate(camera.data, owned.get("Plate"))
     _build_masks(owned, source, afresh)
     shade_maps = build_shade_maps(owned, source)
     projection = Projection(source, owned.get("Plate"), surroundings, shade_maps)
@@ -120,6 +130,10 @@ def _build_masks(owned: Owned, source: Environment, afresh: bool) -> None:
             owned.image(role, source.mattes[mask.option])
         elif afresh:
             owned.discard(role)
+    if holdout := source.mattes.get("holdout"):
+        owned.image(HOLDOUT_MATTE, holdout, is_data=True)
+    else:
+        owned.discard(HOLDOUT_MATTE)
 
 
 def _record(owned: Owned, source: Environment, viewpoint: Viewpoint) -> None:
@@ -155,7 +169,8 @@ def aim_camera(
     `height` is in scene units. `lens` has any of `Camera`'s shift and distortion.
     """
     with EditGuard(scene, roles=CAMERA_ROLES) as owned:
-        if owned.get("Camera") and (built := Viewpoint.of(scene)):
+        camera = owned.get("Camera")
+        if camera and not track_of(camera) and (built := Viewpoint.of(scene)):
             values: dict[str, Any] = {"hfov_deg": hfov, "pitch_deg": pitch, "roll_deg": roll}
             aimed = replace(built.camera, **values, **lens)
             _build_camera(owned, Viewpoint(aimed, height / built.anchor.median_scale, built.anchor))

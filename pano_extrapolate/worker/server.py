@@ -6,7 +6,7 @@ when its input closes, so it cannot outlive Blender.
 
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -14,63 +14,76 @@ from .. import api
 from ..core.environment.assembly import blend_steps, write_environment, write_preview
 from ..core.errors import PanoError
 from ..core.inference.runtime import load_torch
-from ..core.io.files import digest
+from ..core.plate import is_clip, plate_digest
 from ..core.stages import RECONSTRUCT, stages_up_to
 from .process import take_output
 from .request import REPLY_MARK, Request
 
 STAGES = stages_up_to(RECONSTRUCT.name)  # Blender itself does the last
+Say = Callable[[dict[str, Any]], None]
+
+
+def _is_same_clip(shot: api.Shot, plate: Path, options: api.Options) -> bool:
+    """A clip is read from its file as it is needed, so one that has moved is opened anew."""
+    clip = shot.plate.clip
+    return options.frames == shot.options.frames and (not clip or clip.path == plate)
 
 
 class Server:
-    def __init__(self) -> None:
+    def __init__(self, say: Say) -> None:
+        self.say = say
         self.last: tuple[str, api.Shot] | None = None
+
+    def report(self, activity: str, share_done: float) -> None:
+        self.say({"progress": share_done, "activity": activity})
 
     def _open(self, request: Request) -> tuple[str, api.Shot]:
         """The plate's identity; and the last shot, edited, if the picture is still the same."""
         plate = Path(request.plate)
-        plate_id = digest(plate)
+        plate_id = plate_digest(plate)
         options = request.options_for(plate_id)
-        if self.last and self.last[0] == plate_id:
-            self.last = plate_id, self.last[1].edited(options)
+        last_id, shot = self.last or ("", None)
+        if shot and last_id == plate_id and _is_same_clip(shot, plate, options):
+            shot = shot.edited(options)
         else:
-            self.last = plate_id, api.open_shot(plate, options)
+            shot = api.open_shot(plate, options)
+            shot.progress = self.report
+        self.last = plate_id, shot
         return self.last
 
-    def _work(self, request: Request) -> Iterator[str]:
-        """Yields what it is about to do."""
+    def _work(self, request: Request) -> None:
         plate_id, shot = self._open(request)
         folder = Path(request.folder)
         if request.task == "preview":
             assert shot.conditioning  # the stages that it needs then serve the next preview too
             write_preview(shot, folder)
             return
-        for stage in STAGES:
-            yield stage.activity
+        parts = len(STAGES) + len(request.blends) + 2
+        for done, stage in enumerate(STAGES, 1):
+            self.report(stage.activity, done / parts)
             shot.run(stage)
         steps = {}
         for blend, step in zip(request.blends, blend_steps(shot, request.blends), strict=True):
             steps[blend] = step
-            yield "Baking the blend"
+            self.report("Baking the blend", (len(STAGES) + len(steps)) / parts)
         if request.task == "export":
             api.write(shot, folder)
-        else:
-            write_environment(shot, folder, plate_id, plate_id != request.rig_plate_id, steps)
+            return
+        # A clip's first picture changes with its range.
+        with_plate = plate_id != request.rig_plate_id or is_clip(Path(request.plate))
+        write_environment(shot, folder, plate_id, with_plate, steps)
 
-    def answer(self, request: Request) -> Iterator[dict[str, Any]]:
-        parts = len(STAGES) + len(request.blends) + 2
+    def answer(self, request: Request) -> None:
         try:
-            for done, activity in enumerate(self._work(request), 1):
-                yield {"progress": done / parts, "activity": activity}
+            self._work(request)
         except (PanoError, OSError, MemoryError) as error:
-            yield {"error": str(error) or "out of memory"}
+            self.say({"error": str(error) or "out of memory"})
         else:
-            yield {"done": True}
+            self.say({"done": True})
 
 
 def main() -> None:
     output = take_output()
-    server = Server()
 
     def say(reply: dict[str, Any]) -> None:
         output.write(REPLY_MARK + json.dumps(reply).encode() + b"\n")
@@ -81,9 +94,9 @@ def main() -> None:
 
         api.runtime.loader = load_torch
         say({"notice": cpu_notice()})
+    server = Server(say)
     for line in sys.stdin:
-        for reply in server.answer(Request.from_line(line)):
-            say(reply)
+        server.answer(Request.from_line(line))
 
 
 if __name__ == "__main__":

@@ -10,13 +10,19 @@ from ...core.options import Options
 from ...scene.owned import has_rig
 from ..photo import is_other_photo
 from ..preferences import preference
-from . import camera, light, objects, scale, surroundings
+from . import camera, clip, light, objects, scale, surroundings
 from .topic import file, follow
 
 if TYPE_CHECKING:
     from ...core.environment.description import Environment
 
-OF_ONE_PHOTO = (*camera.CORRECTIONS, *scale.CORRECTIONS, *light.CORRECTIONS, *objects.CORRECTIONS)
+OF_ONE_PHOTO = (
+    *camera.CORRECTIONS,
+    *scale.CORRECTIONS,
+    *light.CORRECTIONS,
+    *clip.CORRECTIONS,
+    *objects.CORRECTIONS,
+)
 
 
 def _pick_file(settings: "Settings", context: Context) -> None:
@@ -28,23 +34,38 @@ def _pick_file(settings: "Settings", context: Context) -> None:
 
 
 def _pick_image(settings: "Settings", _context: Context) -> None:
-    if settings.image and not settings.filepath and has_rig(settings.id_data):
+    if (
+        (settings.image or settings.movie_clip)
+        and not settings.filepath
+        and has_rig(settings.id_data)
+    ):
         settings.start_afresh()
 
 
 class Settings(
     camera.CameraSettings,
+    clip.ClipSettings,
     scale.ScaleSettings,
     light.LightSettings,
     objects.ObjectSettings,
     surroundings.SurroundingsSettings,
     bpy.types.PropertyGroup,
 ):
-    filepath: file("Photo", "A picture or an fSpy project", update=_pick_file)
+    filepath: file(
+        "Photo",
+        "A picture, an fSpy project, a movie, or a sequence as name_####.ext",
+        update=_pick_file,
+    )
     image: PointerProperty(
         name="Image",
         description="An image in this file, used if no photo is set",
         type=bpy.types.Image,
+        update=_pick_image,
+    )
+    movie_clip: PointerProperty(
+        name="Movie Clip",
+        description="A clip in this file, used if no photo is set",
+        type=bpy.types.MovieClip,
         update=_pick_image,
     )
     live: BoolProperty(
@@ -70,6 +91,7 @@ class Settings(
         """What the artist has said about this one photo, as options."""
         return {
             **self.camera_options(),
+            **self.clip_options(),
             **self.scale_options(),
             **self.light_options(),
             **self.object_options(),
