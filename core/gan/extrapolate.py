@@ -1,4 +1,4 @@
-"""From a plate and its camera to the whole sphere, without the key light."""
+"""What the networks make of a plate: the light to expect round it, and a painted sphere."""
 
 import math
 from dataclasses import dataclass
@@ -12,16 +12,15 @@ from ..inference.runtime import Runtime
 from ..lighting.estimate import LightEstimate
 from ..lighting.key import total_light
 from ..plate import Plate
-from .guide import DEPARTURE
 from .model import Model
-from .paste import feathered, mismatch, paste, unfolded
-from .relight import plate_map, relight
+from .paste import paste, unfolded
+from .relight import plate_map
 from .unfold import decode, encode, key_cue
 
-DETAIL_HEIGHT = 1024  # the plate's texture is lent to the surroundings up to this size
 GLOW_DEG = 16
+GLOW_HEIGHT = 64
 BRIGHTEST_GLOW = 8
-RELIGHT = 0.85  # how far the broad light is drawn to the expected, under the plate's own guide
+UNFOLDED_HEIGHT = 128  # for the ambient network, which sees only its averages
 
 
 @dataclass(frozen=True)
@@ -35,9 +34,8 @@ class Conditioning:
     seed: int
 
     @property
-    def fidelity(self) -> float:
-        """1 for the plate's own surroundings, down to 0 for a label's or another photo's."""
-        return 1 - float(self.guide[-1]) / DEPARTURE
+    def key(self) -> Array:
+        return key_cue(self.light.direction, self.light.share)
 
 
 def draw_latent(size: int, own_guide: Array, seed: int) -> Array:
@@ -49,49 +47,47 @@ def draw_latent(size: int, own_guide: Array, seed: int) -> Array:
     return turn @ own_guide / max(np.linalg.norm(own_guide), 1e-6)
 
 
-def _with_glow(radiance: Array, light: LightEstimate) -> Array:
-    """Brighten what lies round the key light's direction, until it adds its share of light."""
-    cosines = sphere.directions(len(radiance)) @ light.direction
-    lobe = radiance * np.exp((cosines[..., None] - 1) / math.radians(GLOW_DEG) ** 2)
-    gain = light.glow / (1 - light.glow) * total_light(radiance) / (total_light(lobe) + 1e-9)
-    return radiance + min(gain, BRIGHTEST_GLOW) * lobe
+def glow_gain(radiance: Array, light: LightEstimate) -> Array:
+    """Small. It brightens what lies round the key light, until that adds its share of light."""
+    small = sphere.resize(radiance, GLOW_HEIGHT)
+    cosines = sphere.directions(GLOW_HEIGHT) @ light.direction.astype(np.float32)
+    lobe = np.exp((cosines[..., None] - 1) / math.radians(GLOW_DEG) ** 2)
+    gain = light.glow / (1 - light.glow) * total_light(small) / (total_light(small * lobe) + 1e-9)
+    return 1 + np.repeat(lobe, 3, 2) * np.float32(min(gain, BRIGHTEST_GLOW))
 
 
-def _paint(
-    hint: Array, mask: Array, conditioning: Conditioning, model: Model, runtime: Runtime
-) -> list[Array]:
-    """The encoded sphere at the generator's size, lit as expected; and the generator's gate."""
-    key = key_cue(conditioning.light.direction, conditioning.light.share)
-    inputs = np.dstack([hint, mask]), key, conditioning.guide, conditioning.latent
-    made, gate = model.generate(*inputs, conditioning.seed, runtime)
-    radiance = _with_glow(decode(made), conditioning.light)
-    if strength := RELIGHT * conditioning.fidelity:
-        folder = runtime.folder_with("ambient", model.folder)
-        plate = plate_map(hint, mask)
-        (expected,) = runtime.run("ambient", plate, key, conditioning.class_token, folder=folder)
-        radiance = relight(radiance, expected, strength)
-    return [encode(radiance), gate]
+def expected_light(
+    plate: Plate, camera: Camera, conditioning: Conditioning, model: Model, runtime: Runtime
+) -> Array:
+    """As `relight.broad_light`: the average over all the places that the plate could be in."""
+    cues = plate_map(*unfolded(plate, camera, UNFOLDED_HEIGHT, conditioning.latent))
+    folder = runtime.folder_with("ambient", model.folder)
+    inputs = cues, conditioning.key, conditioning.class_token
+    return runtime.run("ambient", *inputs, folder=folder)[0]
 
 
-def extrapolate(
+def generate(
+    hint: Array,
     plate: Plate,
     camera: Camera,
     conditioning: Conditioning,
-    width: int,
     model: Model,
     runtime: Runtime,
 ) -> Array:
-    """Linear radiance (width / 2, width, 3)."""
-    hint, mask = unfolded(plate, camera, model.height, conditioning.latent)
-    made, gate = _paint(hint, mask, conditioning, model, runtime)
-    near = feathered(mask)
-    made += mismatch(made, hint, near)
-    height = min(width // 2, DETAIL_HEIGHT)
+    """The generator's sphere, at the size of `hint`. Both are linear, with white at 1.
+
+    The hint has no plate in it yet. Where the generator lets it through, it keeps its fine detail.
+    """
+    fine = hint / np.float32(plate.exposure)
+    paste(fine, plate, camera)
+    fine = encode(np.minimum(fine * np.float32(plate.exposure), 1))
+    coarse = sphere.resize(fine, model.height)
+    mask = camera.inset(*camera.project(sphere.directions(model.height))) > 0
+    inputs = np.dstack([coarse, mask]), conditioning.key, conditioning.guide, conditioning.latent
+    made, gate = model.generate(*inputs, conditioning.seed, runtime)
+    height = len(fine)
+    made = sphere.resize(made, height)
     if height > model.height:
-        lent = sphere.resize(np.maximum(gate[..., 0], near), height)[..., None]
-        fine_hint, _ = unfolded(plate, camera, height, conditioning.latent)
-        detail = fine_hint - sphere.resize(hint, height)
-        made = sphere.resize(made, height) + lent * detail
-    panorama = sphere.resize(decode(made) / np.float32(plate.exposure), width // 2)
-    paste(panorama, plate, camera)
-    return panorama
+        lent = sphere.resize(gate[..., 0], height)[..., None]
+        made += lent * (fine - sphere.resize(coarse, height))
+    return decode(made)

@@ -5,6 +5,7 @@ surroundings may depart from the plate: 0 for the plate's own guide, `DEPARTURE`
 """
 
 import difflib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,6 +27,11 @@ PULL_TO_PLATE = 0.05
 
 def tidy_label(label: str) -> str:
     return " ".join(label.replace("_", " ").split())
+
+
+def nearest_names(wanted: str, names: Iterable[str]) -> str:
+    """For the message about a name that was mistyped."""
+    return ", ".join(difflib.get_close_matches(wanted, list(names), 3, 0)) or "there are none"
 
 
 @dataclass(frozen=True)
@@ -61,7 +67,7 @@ class GuideSpace:
         wanted = tidy_label(label).casefold()
         if wanted in names:
             return names.index(wanted)
-        nearest = ", ".join(difflib.get_close_matches(wanted, names, 3, 0)) or "it has no labels"
+        nearest = nearest_names(wanted, names)
         raise UsageError(f"the model has no label {label!r}. Nearest: {nearest}")
 
     def steer(self, guide: Array, label: str) -> Array:

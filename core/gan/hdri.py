@@ -21,11 +21,15 @@ ASPECT_SLACK = 0.02  # how far from 2:1 a panorama may be
 TALLEST = int(RANGES["width"][1]) // 2
 
 
+def check_panorama_size(path: Path, width: int, height: int) -> None:
+    if abs(width - 2 * height) > ASPECT_SLACK * width:
+        raise PanoError(f"{path}: {width}x{height} is not a 2:1 panorama")
+
+
 def read_panorama(path: Path) -> Array:
     pixels = read_plate(path).linear()
     height, width = pixels.shape[:2]
-    if abs(width - 2 * height) > ASPECT_SLACK * width:
-        raise PanoError(f"{path}: {width}x{height} is not a 2:1 panorama")
+    check_panorama_size(path, width, height)
     return pixels if width == 2 * height else sphere.resize(pixels, height)
 
 

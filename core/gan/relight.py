@@ -27,9 +27,15 @@ def plate_map(hint: Array, mask: Array) -> Array:
     return np.dstack([broad_light(hint), sphere.resize(shares, HEIGHT)])
 
 
-def relight(radiance: Array, expected: Array, strength: float) -> Array:
-    """A smooth gain. An offset in the encoding would lift the blacks into a haze."""
-    change = sphere.blur(expected - broad_light(encode(radiance)), BLUR_DEG)
-    gain = np.exp(strength * np.clip(change, -LARGEST_CHANGE, LARGEST_CHANGE))
-    smooth = sphere.blur(sphere.resize(gain, GAIN_HEIGHT), GAIN_BLUR_DEG)
-    return radiance * sphere.resize(smooth, len(radiance))
+def gain_towards(expected: Array, radiance: Array, strength: float, tint: float) -> Array:
+    """A small, smooth gain. An offset in the encoding would lift the blacks into a haze.
+
+    `strength` is how far the brightness is drawn to the expected, and `tint` how far each part's
+    own colour is. The whole picture's level and colour are drawn all the way.
+    """
+    change = expected - broad_light(encode(sphere.resize(radiance, 2 * GAIN_HEIGHT)))
+    overall = sphere.integrate(change) / (4 * np.pi)
+    local = np.clip(sphere.blur(change - overall, BLUR_DEG), -LARGEST_CHANGE, LARGEST_CHANGE)
+    brightness = local.mean(2, keepdims=True)
+    gain = np.exp(overall + strength * brightness + tint * (local - brightness))
+    return sphere.blur(sphere.resize(gain.astype(np.float32), GAIN_HEIGHT), GAIN_BLUR_DEG)

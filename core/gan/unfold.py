@@ -46,7 +46,7 @@ def key_cue(direction: Array, share: float) -> Array:
     return np.array([*direction, math.sqrt(share)], np.float32)
 
 
-def _bounce(x: Array, length: float) -> Array:
+def bounce(x: Array, length: float) -> Array:
     """The triangle wave between 0 and `length`."""
     phase = x * np.float32(0.5 / length)
     return np.abs(phase - np.rint(phase)) * np.float32(2 * length)
@@ -114,15 +114,15 @@ def unfold(camera: Camera, height: int, latent: Array) -> tuple[Array, Array, Ar
     z = np.tan(sphere.latitudes(height))[:, None]
     rise, radius = np.arctan2(z, y), np.sqrt(y * y + z * z)
     above, below = np.maximum(rise - high, 0), np.maximum(low - rise, 0)
-    rise = np.clip(rise, low, high) - _bounce(above, _strip(high, low))
-    rise += _bounce(below, _strip(-low, -high))
+    rise = np.clip(rise, low, high) - bounce(above, _strip(high, low))
+    rise += bounce(below, _strip(-low, -high))
     ahead = np.where(above > 0, y, radius * np.cos(rise))  # walls stay upright; ground is unrolled
     column, row = camera.project(np.stack(np.broadcast_arrays(x, ahead, ahead * np.tan(rise)), -1))
 
     true_column, true_row = camera.project(sphere.directions(height))
     inset = camera.inset(true_column, true_row)
     return (
-        np.where(inset > 0, true_column, _bounce(column, camera.width)),
-        np.where(inset > 0, true_row, _bounce(row, camera.height)),
+        np.where(inset > 0, true_column, bounce(column, camera.width)),
+        np.where(inset > 0, true_row, bounce(row, camera.height)),
         inset,
     )

@@ -1,0 +1,1 @@
+"""Borrowing the surroundings from a folder of real panoramas."""

@@ -1,0 +1,123 @@
+"""Which places a folder holds, and their labels. It opens no picture."""
+
+import csv
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..errors import PanoError, UsageError
+from ..gan.guide import tidy_label
+
+MANIFEST = "manifest.csv"
+SUFFIXES = (".exr", ".hdr", ".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp")
+HDR_SUFFIXES = (".exr", ".hdr")
+MOST_FILES = 200_000  # of any kind; more is a whole disk, picked by mistake
+SIZE_IN_NAME = re.compile(r"[_ -](\d{1,2})k$", re.IGNORECASE)  # as in `meadow_4k.exr`
+PIXELS_PER_K = 1024
+
+
+@dataclass(frozen=True)
+class Copy:
+    """One file of a place."""
+
+    name: str  # its path in the library, with forward slashes
+    stamp: tuple[int, int]  # size and time
+    stated_width: int  # by its name; 0 if that does not say
+
+    @property
+    def is_hdr(self) -> bool:
+        return self.name.lower().endswith(HDR_SUFFIXES)
+
+
+@dataclass(frozen=True)
+class Place:
+    """One panorama, perhaps in several sizes."""
+
+    name: str  # its path in the library, without the size and the suffix
+    copies: tuple[Copy, ...]  # smallest first
+    labels: tuple[str, ...]
+
+    def copy_for(self, width: int) -> Copy:
+        """The smallest that is wide enough, or else the largest."""
+        return next((each for each in self.copies if each.stated_width >= width), self.copies[-1])
+
+
+def read_manifest(manifest: Path) -> Iterator[tuple[int, dict[str, str]]]:
+    """Each row, after its line number. The columns' names are in lower case."""
+    try:
+        with manifest.open(newline="", encoding="utf-8-sig") as file:
+            delimiter = max(",;\t", key=file.readline().count)
+            file.seek(0)
+            rows = csv.DictReader(file, restval="", delimiter=delimiter)
+            rows.fieldnames = [name.strip().lower() for name in rows.fieldnames or ()]
+            if not {"file", "labels"} <= set(rows.fieldnames):
+                raise PanoError(f"{manifest}: its first line must name the columns file and labels")
+            for row in rows:
+                yield rows.line_num, row
+    except (UnicodeDecodeError, csv.Error) as error:
+        raise PanoError(f"{manifest} is not a CSV file in UTF-8: {error}") from error
+
+
+def split_labels(cell: str) -> tuple[str, ...]:
+    return tuple(filter(None, map(tidy_label, cell.split(";"))))
+
+
+def _name_and_width(file_name: str) -> tuple[str, int]:
+    stem = file_name.rpartition(".")[0]
+    size = SIZE_IN_NAME.search(stem)
+    return (stem[: size.start()], PIXELS_PER_K * int(size[1])) if size else (stem, 0)
+
+
+def _pictures(folder: Path) -> Iterator[tuple[str, os.stat_result]]:
+    """Links are followed, but no folder is entered twice."""
+    entered: set[str] = set()
+    count = 0
+    for parent, folders, files in os.walk(folder, followlinks=True):
+        if (real := os.path.realpath(parent)) in entered:
+            folders.clear()
+            continue
+        entered.add(real)
+        if (count := count + len(files)) > MOST_FILES:
+            raise UsageError(
+                f"{folder} holds over {MOST_FILES:,} files: pick the HDRIs' own folder"
+            )
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        prefix = "".join(f"{part}/" for part in Path(parent).relative_to(folder).parts)
+        for name in files:
+            if name.lower().endswith(SUFFIXES) and not name.startswith("."):
+                try:
+                    yield prefix + name, os.stat(f"{parent}/{name}")  # noqa: PTH116 - for speed
+                except FileNotFoundError:  # a broken link, or a file that has just been moved
+                    continue
+
+
+def _listed_labels(folder: Path) -> dict[str, tuple[str, ...]]:
+    manifest = folder / MANIFEST
+    rows = [row for _, row in read_manifest(manifest)] if manifest.exists() else []
+    names = (row["file"].strip().replace("\\", "/").removeprefix("./") for row in rows)
+    return {
+        _name_and_width(name)[0]: split_labels(row["labels"])
+        for name, row in zip(names, rows, strict=True)
+    }
+
+
+def list_places(folder: Path) -> tuple[Place, ...]:
+    """By name. Labels come from manifest.csv, and from the subfolder that a file is in."""
+    if not folder.is_dir():
+        raise UsageError(f"the library {folder} is no folder")
+    copies = defaultdict(list)
+    for file_name, status in _pictures(folder):
+        name, width = _name_and_width(file_name)
+        copies[name].append(Copy(file_name, (status.st_size, status.st_mtime_ns), width))
+    listed = _listed_labels(folder)
+    places = []
+    for name, found in sorted(copies.items()):
+        # A JPEG beside an HDRI of the same name is its preview.
+        best = [each for each in found if each.is_hdr] or found
+        best.sort(key=lambda each: (each.stated_width, each.stamp, each.name))
+        subfolder = map(tidy_label, name.split("/")[-2:-1])
+        places.append(Place(name, tuple(best), (*listed.get(name, ()), *subfolder)))
+    return tuple(places)

@@ -1,0 +1,1 @@
+"""All that lies round the plate: carried on from it, borrowed, generated or photographed."""

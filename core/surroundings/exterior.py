@@ -1,0 +1,172 @@
+"""A sketch of an outdoor place, made of the plate's own sky, trees and house fronts."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from ..arrays import Array
+from ..geometry import sphere
+from ..imaging.colour import luminance, smoothstep
+from .flats import Flat, clouded, draw, heading, rays_to
+from .pieces import Piece, backdrop_pieces
+from .surfaces import Surfaces
+from .tiles import spread
+
+CLEAR_SKY = np.array([0.45, 0.55, 0.75], np.float32)  # for a plate that shows none
+SKY_BANDS = 6
+ZENITH_DARKENING = 0.35  # log units from the plate's top to the zenith, in a blue sky's red
+HAZE_DISTANCE = 400  # camera heights, at which things would be all haze
+TONE_DEVIATION = 0.15  # log units, from one flat to the next
+TALLEST_SLOPE = 1.3  # of a flat's top, seen from the camera
+NARROWEST_STEP = 0.12  # radians from one flat to the next
+CROWN_SQUARENESS = 2.5  # the power of a tree's outline: 2 is an ellipse
+HILL_SQUARENESS = 1.3
+HILL_ASPECT = 1.6  # a piece any wider than this many of its heights is a hill or a hedge
+SQUARE_SIDES = (3.5, 9)  # camera heights to each side of a town's square
+FRONT_SLOPES = (0.45, 1.1)  # of a house front that the frame cut off, seen square on
+MOST_BAYS = 2  # times that a piece is repeated along one house
+GAP_SHARE = 0.15  # of a town's fronts, left open for streets
+
+
+@dataclass(frozen=True)
+class Ring:
+    """Of trees or hills, all round the camera."""
+
+    distances: tuple[float, float]
+    zooms: tuple[float, float]
+    spacing: tuple[float, float]  # from one to the next, in their widths
+
+
+RINGS = (
+    Ring(distances=(40, 60), zooms=(0.5, 0.9), spacing=(0.3, 0.6)),
+    Ring(distances=(12, 20), zooms=(0.9, 1.6), spacing=(0.4, 1.1)),
+    Ring(distances=(6, 10), zooms=(1.7, 2.8), spacing=(0.7, 3.0)),
+)
+
+
+def _pick(pieces: list[Piece], rng: np.random.Generator) -> Piece:
+    """One of them, perhaps mirrored, and a little lighter or darker."""
+    piece = pieces[int(rng.random() * len(pieces))]
+    tone = np.array([*[rng.lognormal(0, TONE_DEVIATION)] * 3, 1], np.float32)
+    return replace(piece, picture=piece.picture[:, :: rng.choice([-1, 1])] * tone)
+
+
+def _top(piece: Piece) -> float:
+    """The share of its height that it fills."""
+    return float(piece.picture[..., 3].sum(0).max()) / len(piece.picture)
+
+
+def _crowned(piece: Piece, seed: int) -> Array:
+    """Its picture, with a ragged outline in place of the straight cuts."""
+    picture = piece.picture
+    rows, columns = picture.shape[:2]
+    top = _top(piece)
+    is_hill = piece.width > HILL_ASPECT * top * piece.height
+    power = HILL_SQUARENESS if is_hill else CROWN_SQUARENESS
+    x = np.abs(np.linspace(-1, 1, columns, dtype=np.float32))
+    y = np.linspace(1, 0, rows, dtype=np.float32)[:, None] / min((1.8 if is_hill else 1.2) * top, 1)
+    inside = 1 - (x**power + y**power) ** (1 / power)
+    leaves = np.log(luminance(picture[..., :3]) + 0.02)
+    leaves -= cv2.blur(leaves, (9, 9))  # the bright gaps between them are the first to go
+    lumps = clouded(picture.shape, 7, np.random.default_rng(seed))
+    ragged = np.minimum(inside, inside - 0.1 + (0.02 if is_hill else 0.07) * lumps - 0.15 * leaves)
+    return picture * smoothstep(0, 0.025, ragged)[..., None]
+
+
+def _ring(pieces: list[Piece], ring: Ring, rng: np.random.Generator) -> Iterator[Flat]:
+    longitude = start = rng.uniform(0, math.tau)
+    while longitude < start + math.tau:
+        piece = _pick(pieces, rng)
+        distance = rng.uniform(*ring.distances)
+        zoom = min(rng.uniform(*ring.zooms), TALLEST_SLOPE / piece.height)
+        half = distance * zoom * piece.width / 2 * heading(longitude + math.pi / 2)
+        middle = distance * heading(longitude)
+        picture = _crowned(piece, int(rng.integers(2**32)))
+        yield Flat(middle - half, middle + half, -1, distance * zoom * piece.height - 1, picture)
+        step = max(2 * math.atan(zoom * piece.width / 2), NARROWEST_STEP)
+        longitude += step * rng.uniform(*ring.spacing)
+
+
+def _square(
+    pieces: list[Piece], azimuth: float, size: float, gaps: float, rng: np.random.Generator
+) -> Iterator[Flat]:
+    """Four rows of house fronts, which run the way that the plate's walls do."""
+    reaches = size * rng.uniform(*SQUARE_SIDES, 4)
+    for side, reach in enumerate(reaches):
+        outwards = heading(azimuth + side * math.pi / 2)
+        along = heading(azimuth + (side + 1) * math.pi / 2)
+        start, end = -1.2 * reaches[side - 1], 1.2 * reaches[(side + 1) % 4]
+        while start < end:
+            piece = _pick(pieces, rng)
+            slope = rng.uniform(*FRONT_SLOPES) * min(2.5 * piece.height, 1) / math.sqrt(size)
+            height = 1 + reach * slope
+            bays = int(rng.integers(1, MOST_BAYS + 1))
+            width = bays * height * piece.width / piece.height
+            foot = reach * rng.uniform(1, 1.1) * outwards + start * along
+            if rng.random() > gaps:
+                picture = np.tile(piece.picture, (1, bays, 1))
+                yield Flat(foot, foot + width * along, -1, height - 1, picture)
+            start += max(0.95 * width, NARROWEST_STEP * reach)
+
+
+def _scenery(surfaces: Surfaces, pieces: list[Piece], rng: np.random.Generator) -> Iterator[Flat]:
+    walls = [piece for piece in pieces if piece.is_wall]
+    plants = [piece for piece in pieces if not piece.is_wall]
+    built = len(walls) / len(pieces)
+    if plants:
+        for ring in RINGS:
+            is_far = ring is RINGS[0]
+            yield from (flat for flat in _ring(plants, ring, rng) if is_far or rng.random() > built)
+    if walls:
+        azimuth = math.radians(surfaces.wall_azimuth_deg or 0)
+        yield from _square(walls, azimuth, 1, max(1 - built, GAP_SHARE), rng)
+        yield from _square(walls, azimuth, 4, 1 - built, rng)
+
+
+def _would_loom_over_plate(surfaces: Surfaces, flat: Flat) -> bool:
+    """Whether its top would show above a part of the plate's top edge that is open sky."""
+    tops = rays_to(flat.left, flat.right, flat.top, flat.top, (16, 1))
+    x, y = surfaces.camera.project(tops)
+    is_over = (y < 0) & (x > 0) & (x < surfaces.camera.width)
+    return bool((surfaces.camera.look_up(surfaces.sky, x, y)[is_over] > 0.5).any())
+
+
+def _sky_gradient(surfaces: Surfaces, height: int) -> Array:
+    """(height, 3): the sky's colour in each row, as the plate shows it at that elevation."""
+    latitudes = sphere.latitudes(height)
+    is_sky = surfaces.sky > 0.8
+    if surfaces.sky_colour is None or is_sky.sum() < SKY_BANDS:
+        seen, colours = np.zeros(1), CLEAR_SKY[None]
+    else:
+        _, rises = sphere.to_angles(surfaces.points[is_sky])
+        bands = np.array_split(np.argsort(rises), SKY_BANDS)
+        seen = np.array([rises[band].mean() for band in bands])
+        colours = np.array([np.median(surfaces.small[is_sky][band], 0) for band in bands])
+    logs = np.log(colours + 1e-3)
+    slope = np.polyfit(seen, logs, 1)[0] if np.ptp(seen) > 0.02 else np.zeros(3)
+    within = np.clip(latitudes, seen.min(), seen.max()) - seen.mean()
+    gradient = logs.mean(0) + within[:, None] * slope
+    beyond = smoothstep(seen.max(), math.pi / 2, latitudes)[:, None]
+    blueness = np.clip(gradient[0].max() - gradient[0], 0, 1)
+    return np.exp(gradient - ZENITH_DARKENING * beyond * (0.5 + blueness)).astype(np.float32)
+
+
+def draw_exterior(surfaces: Surfaces, panorama: Array, rng: np.random.Generator) -> None:
+    """Draw the sky and the scenery, in place, on a panorama that has its ground."""
+    height = len(panorama)
+    gradient = _sky_gradient(surfaces, height)
+    sky = panorama[: height // 2]
+    sky[:] = gradient[: len(sky), None]
+    offset = rng.random(2)
+    if surfaces.cloud_tile:
+        sky *= spread(surfaces.cloud_tile, height, offset)[: len(sky)]
+    pieces = backdrop_pieces(surfaces)
+    flats = _scenery(surfaces, pieces, rng) if pieces else []
+    for flat in sorted(flats, key=lambda each: -each.distance):
+        if not _would_loom_over_plate(surfaces, flat):
+            colour, cover = flat.picture[..., :3], flat.picture[..., 3:]
+            colour += flat.distance / HAZE_DISTANCE * (gradient[height // 2] * cover - colour)
+            draw(panorama, flat)

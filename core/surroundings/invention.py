@@ -1,0 +1,113 @@
+"""One wish, made into a whole sphere: borrowed, sketched from the plate, or generated."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from ..arrays import Array
+from ..gan.extrapolate import Conditioning, draw_latent, expected_light, generate, glow_gain
+from ..gan.look import Look, Wish
+from ..gan.relight import gain_towards
+from ..geometry import sphere
+from ..inference.runtime import Runtime
+from ..library.index import Library
+from ..library.matching import Match, best_matches, match_of, night_chances, pick
+from .borrowing import borrow, gain_to_plate, lay_carpet, query_for
+from .pieces import backdrop_pieces
+from .sketch import sketch
+from .surfaces import Surfaces
+
+SKETCH_HEIGHT = 1024  # the plate's materials are drawn at up to this size
+RELIGHT = 0.85  # how far the broad light is drawn to the expected, round the plate's own place
+RETINT = 0.5  # and its colour; any more dyes a wall with the sky's blue
+NIGHT_DIMMING = 1.0  # log units, of a borrowed night under a label
+LAYOUTS = 32  # of the sketch, under each seed
+
+
+@dataclass(frozen=True, eq=False)
+class Invented:
+    radiance: Array  # linear, with white at 1; without the plate and the key light
+    match: Match | None = None  # if it is borrowed
+    best_few: list[Match] = field(default_factory=list)
+
+
+def _scale(radiance: Array, gain: Array) -> None:
+    radiance *= sphere.resize(gain, len(radiance))
+
+
+@dataclass(frozen=True, eq=False)
+class Inventor:
+    """`conditioning` is for the plate's own surroundings."""
+
+    surfaces: Surfaces
+    conditioning: Conditioning
+    look: Look
+    library: Library | None
+    runtime: Runtime
+
+    def reseeded(self, seed: int) -> "Inventor":
+        own = self.conditioning
+        latent = draw_latent(len(own.latent), own.guide, seed)
+        return replace(self, conditioning=replace(own, latent=latent, seed=seed))
+
+    @cached_property
+    def _expected(self) -> Array:
+        plate, camera = self.surfaces.plate, self.surfaces.camera
+        return expected_light(plate, camera, self.conditioning, self.look.model, self.runtime)
+
+    def _dice(self) -> np.random.Generator:
+        """Unrelated plates get unrelated layouts, and two copies of one plate the same."""
+        layout = self.conditioning.latent[:LAYOUTS].argmax()
+        return np.random.default_rng([self.conditioning.seed, layout])
+
+    def _relight(self, radiance: Array) -> None:
+        _scale(radiance, glow_gain(radiance, self.conditioning.light))
+        _scale(radiance, gain_towards(self._expected, radiance, RELIGHT, RETINT))
+
+    def _borrowed(self, library: Library, match: Match, wish: Wish, height: int) -> Array:
+        radiance, layout = borrow(library, match, height, self.runtime)
+        if not wish.is_own:  # another kind of place keeps its own light, at the plate's exposure
+            level = gain_towards(self._expected, radiance, 0, 0).mean()
+            dimming = NIGHT_DIMMING * night_chances(library)[match.index]
+            return radiance * np.float32(level * np.exp(-dimming))
+        self._relight(radiance)
+        _scale(radiance, gain_to_plate(radiance, layout, self.surfaces))
+        radiance = sphere.resize(radiance, height)
+        lay_carpet(radiance, layout, self.surfaces, self._dice())
+        return radiance
+
+    def _is_sketch_enough(self, wish: Wish) -> bool:
+        """It is sharper than the shipped generator, but knows only what the plate shows."""
+        if not wish.is_own or self.look.options.model:
+            return False
+        return self.surfaces.is_indoors or bool(backdrop_pieces(self.surfaces))
+
+    def _made_up(self, wish: Wish, height: int) -> Array:
+        surfaces, own, model = self.surfaces, self.conditioning, self.look.model
+        tall = max(min(height, SKETCH_HEIGHT), model.height)
+        radiance = sketch(surfaces, own.light.sources, self._dice(), tall)
+        if not self._is_sketch_enough(wish):
+            steered = replace(own, guide=self.look.guide(own.guide, wish))
+            radiance = generate(
+                radiance, surfaces.plate, surfaces.camera, steered, model, self.runtime
+            )
+        if wish.is_own:
+            self._relight(radiance)
+        return radiance
+
+    def invent(self, wish: Wish, height: int, place: str | None = None) -> Invented:
+        """`place` names the panorama of the library to borrow, in place of the best."""
+        library, seed = self.library, self.conditioning.seed
+        if library:
+            query = query_for(self.surfaces, wish, self.conditioning, self._expected)
+            best_few = best_matches(library, query, seed)
+            if place or best_few:
+                match = (
+                    match_of(library, query, library.index(place), seed)
+                    if place
+                    else pick(best_few, seed)
+                )
+                radiance = self._borrowed(library, match, wish, height)
+                return Invented(sphere.resize(radiance, height), match, best_few)
+        return Invented(sphere.resize(self._made_up(wish, height), height))

@@ -1,0 +1,159 @@
+"""Laying photos into a panorama, so that no frame shows.
+
+A photo is first carried on for a few degrees by its own reflection, which ends along the outlines
+of the things in it. What lies beyond is then drawn to the colours that it meets there.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import cv2
+import numpy as np
+
+from ..arrays import Array
+from ..gan.paste import paste, plate_for
+from ..gan.unfold import CLIPPED, FLOOR, WHITE, bounce, encode
+from ..geometry import sphere
+from ..geometry.camera import Camera
+from ..imaging.blending import push_pull_fill
+from ..imaging.colour import smoothstep, to_bytes
+from ..plate import Plate
+
+HEIGHT = 256  # at which the outline and the colours are found
+RIM_DEG = (1.5, 9)  # the least and the most that a photo is carried on; more is a kaleidoscope
+OUTLINE_SOFTNESS = 0.8  # pixels
+JOIN_DEG = 40  # how far from the rim its colours are matched
+OTHER_THING = 1.2  # log units: so large a step is one thing in front of another, and may stay
+LAST_FADE_DEG = 3  # where there is no outline to end at
+WHOLE = slice(None), slice(None)
+INSIDE, OUTSIDE = 1, 2
+
+
+@dataclass(frozen=True)
+class View:
+    """A photo from the panorama's own viewpoint. Its linear light is in the panorama's units."""
+
+    plate: Plate
+    camera: Camera
+
+
+class Swept(Protocol):
+    """What a moving camera saw, as a panorama; and where, from 0 to 1."""
+
+    @property
+    def radiance(self) -> Array: ...
+
+    @property
+    def cover(self) -> Array: ...
+
+
+def _reflection(view: View, height: int, window: tuple[slice, slice]) -> tuple[Array, Array]:
+    """In a part of a panorama: the photo, mirrored at its edges; and where the photo itself is."""
+    camera = view.camera
+    rows, columns = window
+    rays = sphere.to_direction(
+        sphere.longitudes(height)[columns], sphere.latitudes(height)[rows, None]
+    )
+    x, y = camera.project(rays)
+    pixels = plate_for(view.plate, camera, height)
+    seen = camera.look_up(pixels, bounce(x, camera.width), bounce(y, camera.height))
+    return seen, camera.inset(x, y) > 0
+
+
+def _rim(reflection: Array, degrees_out: Array) -> Array:
+    """1 in the photo and as far as it is carried on. A watershed finds the strongest outline."""
+    nearest, farthest = RIM_DEG
+    marks = np.select([degrees_out < nearest, degrees_out > farthest], [INSIDE, OUTSIDE])
+    picture = cv2.GaussianBlur(to_bytes(reflection), (0, 0), OUTLINE_SOFTNESS)
+    padded = (
+        cv2.copyMakeBorder(x, 1, 1, 1, 1, cv2.BORDER_REPLICATE)
+        for x in (picture, marks.astype(np.int32))
+    )
+    return (cv2.watershed(*padded)[1:-1, 1:-1] == INSIDE).astype(np.float32)
+
+
+def _gain(ours: Array, theirs: Array, known: Array) -> Array:
+    """What draws `ours` to `theirs` where that is known, and fades to 1 away from there."""
+    ours, theirs = encode(ours), encode(theirs)
+    step = np.where(theirs < WHITE, theirs - ours, np.maximum(theirs - ours, 0))
+    step = cv2.blur(step, (3, 3))
+    step *= np.exp(-np.square(step).mean(2, keepdims=True) / OTHER_THING**2)
+    broad = push_pull_fill(step, known, round(math.log2(JOIN_DEG / 180 * HEIGHT)))
+    return np.exp(broad)
+
+
+def _window(mask: Array, height: int) -> tuple[slice, slice]:
+    """The rows and columns, in a panorama of this height, that hold a small mask."""
+    left, top, width, tall = cv2.boundingRect((mask > 0).astype(np.uint8))
+    zoom = height / len(mask)
+    rows = slice(int(top * zoom), math.ceil((top + tall) * zoom))
+    return rows, slice(int(left * zoom), math.ceil((left + width) * zoom))
+
+
+def _draw_to(dome: Array, seen: Array, known: Array, white: float) -> None:
+    """In place: colour the dome so that it meets a small picture where that is known."""
+    gain = _gain(sphere.resize(dome, HEIGHT) / white, np.minimum(seen / white, 1), known)
+    floor = np.float32(FLOOR * white)  # it acts as an offset in the generator's encoding would
+    dome += floor
+    dome *= sphere.resize(gain, len(dome))
+    dome -= floor
+    np.maximum(dome, 0, out=dome)
+
+
+def _fade_in(part: Array, seen: Array, cover: Array, white: float) -> None:
+    """In place. Where what was seen is clipped, brighter invented light stays."""
+    is_clipped = np.minimum.reduce([*np.moveaxis(seen, -1, 0)]) > CLIPPED * white
+    part += cover[..., None] * (np.maximum(seen, part * is_clipped[..., None]) - part)
+
+
+def _carry_on(dome: Array, view: View, white: float) -> None:
+    """In place: give a photo that faces ahead its rim, and draw the dome to that."""
+    reflection, is_inside = _reflection(view, HEIGHT, WHOLE)
+    pixels_out = cv2.distanceTransform(np.logical_not(is_inside).astype(np.uint8), cv2.DIST_L2, 5)
+    degrees_out = pixels_out * np.float32(180 / HEIGHT)
+    rim = _rim(reflection / white, degrees_out)
+    if not rim.any():  # the photo is smaller than a pixel
+        return
+    _draw_to(dome, reflection, rim, white)
+    cover = cv2.GaussianBlur(rim, (0, 0), OUTLINE_SOFTNESS)
+    cover *= smoothstep(RIM_DEG[1], RIM_DEG[1] - LAST_FADE_DEG, degrees_out)
+    cover = np.maximum(cover, degrees_out < RIM_DEG[0])
+    window = _window(cover, len(dome))
+    seen = np.minimum(_reflection(view, len(dome), window)[0], white)
+    _fade_in(dome[window], seen, sphere.resize(cover, len(dome))[window], white)
+
+
+@contextmanager
+def _facing(dome: Array, view: View) -> Iterator[tuple[Array, View]]:
+    """The dome turned so that the view is in its middle, where nothing wraps round."""
+    pixel_deg = 180 / len(dome)
+    shift = round(view.camera.yaw_deg / pixel_deg)
+    turned = np.roll(dome, -shift, 1) if shift else dome
+    camera = replace(view.camera, yaw_deg=view.camera.yaw_deg - shift * pixel_deg)
+    yield turned, View(view.plate, camera)
+    if shift:
+        dome[:] = np.roll(turned, shift, 1)
+
+
+def lay_in(dome: Array, views: Sequence[View], white: float, swept: Swept | None = None) -> None:
+    """In place, each over those before it. `white` is the level at which the photos clip."""
+    for view in views:
+        with _facing(dome, view) as (turned, ahead):
+            _carry_on(turned, ahead, white)
+    if swept:
+        _draw_to(
+            dome,
+            sphere.resize(swept.radiance, HEIGHT),
+            sphere.resize(swept.cover, HEIGHT) > 0.5,
+            white,
+        )
+        seen, cover = (sphere.resize(x, len(dome)) for x in (swept.radiance, swept.cover))
+        _fade_in(dome, seen, cover, white)
+    for index, view in enumerate(views):
+        with _facing(dome, view) as (turned, ahead):
+            if index:
+                _draw_to(turned, *_reflection(ahead, HEIGHT, WHOLE), white)
+            paste(turned, ahead.plate, ahead.camera)

@@ -1,0 +1,54 @@
+"""Two panoramas in one: a blend from one to the other, or a region made afresh."""
+
+from pathlib import Path
+
+import numpy as np
+
+from ..arrays import Array
+from ..gan.hdri import read_panorama
+from ..geometry import sphere
+from ..imaging.colour import luminance, smoothstep
+
+HEIGHT = 64  # of the broad light, and of the weights
+BROAD_DEG = 14
+FRONTS = 3  # places round the horizon at which a blend's second picture starts to show
+SWITCH_SHARE = 0.6  # of the blend, during which one direction's detail changes
+GAMMA = 2.2  # pictures are mixed as they are displayed, so that the brighter does not take over
+DARKEST = 0.02
+MASK_HEIGHT = 256
+MASK_FEATHER_DEG = 2.5
+
+
+def _mixed(start: Array, end: Array, shares: Array) -> Array:
+    """`shares` is a small map of how much of `end` to take."""
+    shares = sphere.resize(shares.astype(np.float32), len(start))[..., None]
+    return start + shares * (end - start)
+
+
+def dissolve(start: Array, end: Array, share: float) -> Array:
+    """The picture changes in proportion to `share`.
+
+    The broad light fades everywhere at once. Detail switches a sector at a time, so that most of
+    the sphere shows one sharp place, and not two ghosts.
+    """
+    start, end = start ** (1 / GAMMA), end ** (1 / GAMMA)
+    when = np.abs((sphere.longitudes(HEIGHT) * FRONTS / (2 * np.pi)) % 1 * 2 - 1)
+    # Each direction has the same average over the blend; together they have gone `share` of it.
+    lead = SWITCH_SHARE * min(share, 1 - share) * 2
+    shares = np.tile(np.clip(share + lead * (1 - 2 * when), 0, 1), (HEIGHT, 1))
+    first, second = (sphere.blur(sphere.resize(x, HEIGHT), BROAD_DEG) for x in (start, end))
+    even = first + share * (second - first)
+    gain = (even + DARKEST) / (_mixed(first, second, shares) + DARKEST)
+    return (_mixed(start, end, shares) * sphere.resize(gain, len(start))) ** GAMMA
+
+
+def read_region(path: Path) -> Array:
+    """A small map of a 2:1 mask: 1 where it is white."""
+    return smoothstep(0.05, 0.4, luminance(sphere.resize(read_panorama(path), MASK_HEIGHT)))
+
+
+def repainted(dome: Array, fresh: Array, region: Array) -> Array:
+    """The edge is feathered inwards, so that nothing changes outside the region."""
+    return _mixed(
+        dome, fresh, region * smoothstep(0.5, 0.95, sphere.blur(region, MASK_FEATHER_DEG))
+    )
