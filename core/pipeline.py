@@ -18,7 +18,7 @@ from .depth.meshing import build_mesh
 from .depth.scale import estimate_height, height_from_length
 from .depth.view import DepthView
 from .errors import UsageError
-from .gan.extrapolate import Conditioning, draw_latent, extrapolate
+from .gan.extrapolate import Conditioning, draw_latent
 from .gan.hdri import around_plate, own_hdri
 from .gan.look import Look
 from .geometry.camera import Camera
@@ -27,7 +27,8 @@ from .geometry.mesh import Mesh
 from .inference.features import Features, read_features
 from .inference.runtime import Runtime
 from .io.stamps import input_stamps
-from .lighting.balance import balanced
+from .library.index import index_library
+from .library.sources import Sources
 from .lighting.edits import with_sun_options
 from .lighting.estimate import LightEstimate, estimate_light, given_sun
 from .lighting.panorama import Panorama
@@ -36,6 +37,8 @@ from .lighting.sunlit import read_mask, sharpened
 from .options import Options
 from .plate import Plate
 from .stages import CALIBRATE, EXTRAPOLATE, Stage
+from .surroundings.assembly import Surroundings, surround
+from .surroundings.surfaces import Surfaces
 from .tracking.follow import Tracks, follow_corners
 from .tracking.motion import Motion
 from .tracking.solve import FirstPicture, find_motion
@@ -93,6 +96,11 @@ class Shot:
             if name in vars(self) and changed.isdisjoint(reads):
                 vars(shot)[name] = vars(self)[name]
         return shot
+
+    def prepare_to_invent(self) -> None:
+        """Run the steps that every panorama of this plate shares, so that edited copies keep them."""
+        for name in ("light", "surfaces", "sweep"):
+            getattr(self, name)
 
     @step()
     def features(self) -> Features:
@@ -165,27 +173,36 @@ class Shot:
         seed = self.options.seed
         own = self.look.of_picture(self.plate, class_token)
         latent = draw_latent(self.look.model.latent_size, own, seed)
-        return Conditioning(self.look.guide(own), latent, class_token, self.light, seed)
+        return Conditioning(own, latent, class_token, self.light, seed)
+
+    @step(CALIBRATE, "model")
+    def surfaces(self) -> Surfaces:
+        chances = self.light_reading.chances
+        walls = self.calibration.wall_azimuth_deg
+        return Surfaces(self.plate, self.camera, self.features, self.quick_view, chances, walls)
 
     @step(CALIBRATE, EXTRAPOLATE)
-    def panorama(self) -> Panorama:
+    def surroundings(self) -> Surroundings:
         options = self.options
         if options.hdri:
             hdri = own_hdri(Path(options.hdri))
             made = around_plate(hdri, options.hdri_turn, self.plate, self.camera, options.width)
-        else:
-            made = self._invent_panorama()
-        return with_sun_options(made, options, given_sun(options, self.frame_camera))
-
-    def _invent_panorama(self) -> Panorama:
+            return Surroundings(made)
+        if options.library:
+            for share, activity in index_library(Path(options.library), self.runtime):
+                self.progress(activity, share)
         wanted = self.conditioning
-        width = self.options.width
-        dome = extrapolate(self.plate, self.camera, wanted, width, self.look.model, self.runtime)
-        made = balanced(dome, self.light, self.camera, wanted.fidelity)
-        # A linear plate may hold the real source, unclipped.
-        if self.plate.is_linear and not made.lamps:
-            return max(made, Panorama.split(made.dome), key=lambda each: each.key.power)
-        return made
+        return surround(self.surfaces, wanted, self.look, options, self.runtime, self.sweep)
+
+    @step(CALIBRATE, EXTRAPOLATE)
+    def panorama(self) -> Panorama:
+        sun = given_sun(self.options, self.frame_camera)
+        return with_sun_options(self.surroundings.panorama, self.options, sun)
+
+    @property
+    def sources(self) -> Sources | None:
+        """What the panorama has borrowed from a library."""
+        return self.surroundings.sources if self.options.library else None
 
     @cached_property
     def depth_models(self) -> DepthModels:

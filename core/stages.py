@@ -44,6 +44,7 @@ EXTRAPOLATE = Stage(
     group=PanoramaOptions,
     result="panorama",
     files=("panorama.exr", "panorama.jpg"),
+    optional_files=("sources.json",),
 )
 RECONSTRUCT = Stage(
     name="reconstruct",

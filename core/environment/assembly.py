@@ -143,6 +143,7 @@ def write_environment(
         light_strengths=strengths,
         mattes=mattes | _write_masks(shot, sunlit, folder),
         calibration=shot.calibration.to_json() | shot.motion.summary(),
+        sources=shot.sources.to_json() if shot.sources else {},
         finish=measure_finish(shot.plate),
         foot=placement.foot,
         radius=placement.radius,

@@ -70,6 +70,7 @@ class Environment:
     light_strengths: Array
     mattes: dict[str, Path]  # by name: grey pictures in the plate's frame, at any size
     calibration: dict[str, Any]  # the content of camera.json
+    sources: dict[str, Any]  # the content of sources.json; empty without a library
     finish: Finish  # the plate's grain, softness and levels, for objects to match
     foot: Triple  # of the `Placement`
     radius: float
@@ -105,6 +106,7 @@ class Environment:
             "shade": self.shade and asdict(self.shade),
             "mattes": {name: path.name for name, path in self.mattes.items()},
             "calibration": self.calibration,
+            "sources": self.sources,
             "finish": self.finish,
             "foot": self.foot,
             "radius": self.radius,
@@ -129,6 +131,7 @@ class Environment:
                 light_strengths=arrays["light_strengths"],
                 mattes={name: folder / file for name, file in record["mattes"].items()},
                 calibration=record["calibration"],
+                sources=record["sources"],
                 finish=Finish(*record["finish"]),
                 foot=tuple(record["foot"]),
                 radius=record["radius"],

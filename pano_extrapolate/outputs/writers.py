@@ -22,6 +22,8 @@ def _extrapolate(shot: Shot, folder: Path) -> None:
     radiance = shot.panorama.radiance()
     files.write_exr(folder / "panorama.exr", radiance)
     files.write_picture(folder / "panorama.jpg", radiance * shot.plate.exposure)
+    if shot.sources:
+        files.write_json(folder / "sources.json", shot.sources.to_json())
 
 
 def _reconstruct(shot: Shot, folder: Path) -> None:

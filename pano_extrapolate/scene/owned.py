@@ -50,6 +50,11 @@ def calibration_of(scene: bpy.types.Scene) -> dict[str, Any]:
     return json.loads(scene[RECORD].get("camera", "{}"))
 
 
+def sources_of(scene: bpy.types.Scene) -> dict[str, Any]:
+    """The content of sources.json. Empty if no library was used."""
+    return json.loads(scene[RECORD].get("sources", "{}")) if has_rig(scene) else {}
+
+
 def held_roles(scene: bpy.types.Scene) -> list[str]:
     """Of the parts that updates leave alone, as the artist has edited them."""
     return [role for role in scene[RECORD].get("held", ()) if part_of(scene, role)]

@@ -140,6 +140,7 @@ def _record(owned: Owned, source: Environment, viewpoint: Viewpoint) -> None:
     anchor = viewpoint.anchor
     viewpoint.store(owned)
     owned.record["camera"] = json.dumps(source.calibration)
+    owned.record["sources"] = json.dumps(source.sources)
     owned.record["plate_id"] = source.plate_id
     owned.record["foot"] = anchor @ Vector(source.foot)
     owned.record["turn"] = anchor.to_euler().z

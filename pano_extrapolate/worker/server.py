@@ -55,7 +55,7 @@ class Server:
         plate_id, shot = self._open(request)
         folder = Path(request.folder)
         if request.task == "preview":
-            assert shot.conditioning  # the stages that it needs then serve the next preview too
+            shot.prepare_to_invent()
             write_preview(shot, folder)
             return
         parts = len(STAGES) + len(request.blends) + 2
