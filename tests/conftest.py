@@ -11,6 +11,7 @@ ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT / "scripts"))
 _resources = tempfile.TemporaryDirectory()
 os.environ["BLENDER_USER_RESOURCES"] = _resources.name
+os.environ["PANO_EXTRAPOLATE_CACHE"] = str(Path(_resources.name, "cache"))
 os.environ.setdefault("TRITON_INTERPRET", "0" if Path("/dev/nvidiactl").exists() else "1")
 
 import bpy  # noqa: E402 - it reads its folder as it loads, and brings bmesh and mathutils

@@ -135,6 +135,12 @@ def test_an_edit_still_open_in_edit_mode_is_kept(rigged, shot):
     assert len(part_of(rigged, "Set").data.polygons) == 24 and held_roles(rigged) == ["Set Data"]
 
 
+def test_the_sets_uvs_stay_as_the_artist_laid_them_out(rigged, shot):
+    part_of(rigged, "Set Data").uv_layers[0].uv[0].vector = (3, 3)
+    build(rigged, environment(shot))
+    assert part_of(rigged, "Set").data.uv_layers[0].uv[0].vector.x == 3
+
+
 def test_a_mesh_put_in_the_sets_place_is_not_overwritten(rigged, shot):
     mine = part_of(rigged, "Set").data = bpy.data.meshes["Cube"]
     build(rigged, environment(shot))

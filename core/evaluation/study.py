@@ -19,6 +19,7 @@ from ..geometry import sphere
 from ..geometry.camera import Camera
 from ..imaging.colour import auto_exposure, to_bytes
 from ..inference.runtime import Runtime
+from ..io.model_file import SHIPPED
 from ..options import Options
 from ..pipeline import Shot
 from ..plate import Plate
@@ -60,7 +61,8 @@ class Edit:
 def _remade(shot: Shot, **changes: Any) -> Array:
     """The panorama, had the generator been given another guide or latent."""
     other = shot.edited(shot.options)
-    vars(other).pop("panorama", None)
+    for name in ("surroundings", "panorama"):
+        vars(other).pop(name, None)
     other.conditioning = replace(shot.conditioning, **changes)
     return other.panorama.radiance()
 
@@ -77,6 +79,7 @@ class Study:
         self.runtime = Runtime()
         self.unguided = unguided
         self.headings = headings
+        model = model or str(SHIPPED)  # only a model that is named paints every panorama
         self.options = Options(width=2 * HEIGHT, pitch=0, roll=0, model=model)
         self.look = Look(self.options, self.runtime)
         Look(replace(self.options, model=unguided or model), self.runtime)  # to fail early
