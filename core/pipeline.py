@@ -98,7 +98,7 @@ class Shot:
         return shot
 
     def prepare_to_invent(self) -> None:
-        """Run the steps that every panorama of this plate shares, so that edited copies keep them."""
+        """Run the steps that all this plate's panoramas share, so that edited copies keep them."""
         for name in ("light", "surfaces", "sweep"):
             getattr(self, name)
 

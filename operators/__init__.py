@@ -4,6 +4,7 @@ from .click_tools import DropObject, SetScale, SunFromShadow
 from .extrapolate import BakeBlend, ExportFiles, ExtrapolateEnvironment, RebuildPart
 from .painting import ClearMask, PaintMask
 from .rig import AddProbes, RemoveRig, ResetKeyLight
+from .surroundings import AddPhoto, PickPlace, RemovePhoto
 
 CLASSES = (
     ExtrapolateEnvironment,
@@ -16,6 +17,9 @@ CLASSES = (
     SetScale,
     PaintMask,
     ClearMask,
+    PickPlace,
+    AddPhoto,
+    RemovePhoto,
     ResetKeyLight,
     RemoveRig,
 )

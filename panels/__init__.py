@@ -5,6 +5,7 @@ What most shots need is open, and the rest is folded.
 
 from .camera import CameraPanel
 from .clip import ClipPanel
+from .library import EvidencePanel, LibraryPanel
 from .light import LightPanel
 from .main import MainPanel
 from .objects import CompositePanel
@@ -13,7 +14,9 @@ from .surroundings import MoreSurroundingsPanel, SurroundingsPanel
 CLASSES = (
     MainPanel,
     SurroundingsPanel,
+    LibraryPanel,
     MoreSurroundingsPanel,
+    EvidencePanel,
     CameraPanel,
     ClipPanel,
     LightPanel,

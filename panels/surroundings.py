@@ -4,8 +4,8 @@ import bpy
 from bpy.types import Context
 
 from ..scene.animation import blend_by_frame
-from ..scene.owned import has_rig, is_baked, part_of
-from .widgets import MAIN_PANEL, Folded, Sidebar, fields
+from ..scene.owned import has_rig, is_baked, part_of, sources_of
+from .widgets import MAIN_PANEL, Folded, Sidebar, fields, paragraph
 
 
 class SurroundingsPanel(Sidebar, bpy.types.Panel):
@@ -18,6 +18,8 @@ class SurroundingsPanel(Sidebar, bpy.types.Panel):
         settings = scene.pano_extrapolate
         if (panorama := part_of(scene, "Ambient")) and panorama.preview:
             self.layout.template_icon(panorama.preview.icon_id, scale=8)
+        for place in dict.fromkeys(each["place"] for each in sources_of(scene).get("borrowed", ())):
+            paragraph(self.layout, context, f"Borrowed from {place}", "ASSET_MANAGER")
         is_invented = not settings.hdri
         fields(self.layout, settings, label=is_invented and not settings.like, seed=is_invented)
         if has_rig(scene) and not is_baked(scene) and blend_by_frame(scene):

@@ -8,14 +8,13 @@ import bpy
 
 from . import operators, panels
 from .cli import main as cli
-from .interface import live
+from .interface import live, settings
 from .interface.preferences import Preferences, absolute, preference
-from .interface.settings import Settings
-from .panels import overlay
+from .panels import overlay, thumbnails
 from .worker.client import worker
 from .worker.process import launch_environment
 
-CLASSES = (Preferences, Settings, *operators.CLASSES, *panels.CLASSES)
+CLASSES = (Preferences, *settings.CLASSES, *operators.CLASSES, *panels.CLASSES)
 _register_classes, _unregister_classes = bpy.utils.register_classes_factory(CLASSES)
 _commands: list[Any] = []
 
@@ -31,13 +30,15 @@ def run_command(arguments: Sequence[str]) -> int:
 
 def register() -> None:
     _register_classes()
-    bpy.types.Scene.pano_extrapolate = bpy.props.PointerProperty(type=Settings)
+    bpy.types.Scene.pano_extrapolate = bpy.props.PointerProperty(type=settings.Settings)
     _commands.append(bpy.utils.register_cli_command("pano_extrapolate", run_command))
     live.register()
     overlay.register()
+    thumbnails.register()
 
 
 def unregister() -> None:
+    thumbnails.unregister()
     overlay.unregister()
     live.unregister()
     worker.stop()

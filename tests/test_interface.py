@@ -67,14 +67,20 @@ def draw():
     window.region.width = 240
     for kind in panels.CLASSES:
         if not hasattr(kind, "poll") or kind.poll(window):
-            unregistered(kind, layout=layout).draw(window)
+            panel = unregistered(kind, layout=layout)
+            panel.draw(window)
+            if hasattr(panel, "draw_header"):
+                panel.draw_header(window)
     return layout
 
 
 def test_the_panel_starts_with_the_photo_and_one_button(scene):
     layout = draw()
     assert layout.fields[:2] == ["filepath", "image"]
-    assert [each.name for each in layout.buttons] == ["extrapolate_environment", "bake_blend"]
+    assert layout.buttons[0].name == "extrapolate_environment"
+    assert all(
+        getattr(buttons, each.name).poll() or each.name == "bake_blend" for each in layout.buttons
+    )
     layout = Layout()
     preferences = SimpleNamespace(layout=layout, bl_rna=Preferences.bl_rna)
     Preferences.draw(preferences, Window())
@@ -85,6 +91,8 @@ def test_every_setting_and_button_is_in_the_panel(scene, settings, source):
     settings.filepath = ""
     settings.known_ends, settings.sun_marks = range(4), range(6)
     settings.horizon, settings.focus, settings.lines = range(4), range(2), "[]"
+    settings.library, settings.place = "hdris", "lawn"
+    buttons.add_photo()
     scene.camera.data.lens = 99
     build(scene, source)
     layout = draw()
@@ -107,6 +115,41 @@ def test_the_panel_names_what_is_held_back_kept_or_doubted(scene, settings, sour
     assert [each.role for each in layout.buttons if each.name == "rebuild_part"] == ["Camera Data"]
     build(scene, source, rebuild=["Camera Data"])
     assert "My Lens (edited)" in " ".join(draw().labels)
+
+
+def test_a_picked_place_holds_until_it_is_picked_again_or_the_label_changes(
+    scene, settings, source
+):
+    settings.library = "hdris"
+    sources = {"borrowed": [{"place": "town/piazza"}], "best_few": ["town/piazza", "lane"]}
+    build(scene, replace(source, sources=sources))
+    layout = draw()
+    assert "Borrowed from town/piazza" in layout.labels
+    assert [each.place for each in layout.buttons if each.name == "pick_place"] == sources[
+        "best_few"
+    ]
+    for picked in ("lane", None, "lane"):
+        buttons.pick_place(place="lane")
+        assert settings.options().place == picked
+    settings.label = "forest"
+    assert settings.options().place is None
+    settings.use_library = False
+    assert settings.options().library is None
+
+
+def test_each_other_photo_keeps_its_own_turn(settings, other_photo):
+    for name in ("/a.jpg", "/b.jpg", "", "/c.jpg"):
+        buttons.add_photo()
+        settings.also[-1].filepath = name
+    settings.also[3].turn = math.pi / 2
+    buttons.remove_photo(index=0)
+    options = settings.options()
+    assert [Path(each).name for each in options.also] == ["c.jpg", "b.jpg"]
+    assert options.also_turn == pytest.approx((90,))
+    settings.hdri = "mine.exr"
+    assert not settings.options().also
+    settings.filepath = other_photo
+    assert not settings.also
 
 
 def test_the_panel_outlasts_the_loss_of_any_part(scene, settings):

@@ -66,6 +66,16 @@ def test_a_picked_file_takes_over_and_can_be_painted_on(settings, requests, role
     assert (read_plate(path).pixels == 80).all()
 
 
+def test_a_repainted_region_goes_with_its_label_unless_the_hdri_is_mine(settings, requests):
+    settings.repaint_label = "forest"
+    assert sent("Repaint", requests) is None
+    paint("Repaint", LEFT)
+    assert sent("Repaint", requests).shape == (512, 1024)
+    assert requests[-1].options.repaint_label == "forest"
+    settings.hdri = "mine.exr"
+    assert sent("Repaint", requests) is None
+
+
 def test_a_new_photo_sets_a_painting_aside(scene, settings, source):
     paint("Holdout", LEFT)
     build(scene, replace(source, plate_id="another"))

@@ -105,7 +105,9 @@ def build_parser() -> ArgumentParser:
 
     for stage in STAGES:
         _stage(command(stage.name, f"{stage.summary}: {', '.join(stage.files)}"), stage)
-    _add_option(command("labels", "list the model's scene labels"), "model")
+    labels = command("labels", "list the scene labels of the model, and of a library")
+    for name in ("model", "library"):
+        _add_option(labels, name)
     _train(command("train", "train or fine-tune a network"))
     _evaluate(command("evaluate", "measure a panorama model, into an HTML report"))
     _synthesise(command("synthesise", "render synthetic scenes with exact depth, to train on"))

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from contextlib import closing
 from importlib.util import find_spec
 from itertools import chain
-from pathlib import Path
 
 from ..blender import quiet, require_bpy
 from ..core.errors import PanoError, UsageError
@@ -49,10 +48,9 @@ def _run_stage(args: Namespace) -> int:
 
 
 def _labels(args: Namespace) -> int:
-    from ..core.gan.guide import GuideSpace
-    from ..core.io.model_file import SHIPPED
+    from ..core.library.labels import known_labels
 
-    for label in GuideSpace.load(Path(args.model or SHIPPED)).labels:
+    for label in known_labels(args.model, args.library):
         print(label)
     return 0
 

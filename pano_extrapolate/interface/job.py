@@ -98,11 +98,12 @@ class Job:
         if None not in (options.hfov, options.pitch, options.roll):  # so nothing will be solved
             found = calibration_of(scene)
             free = (name for name in LENS_OPTIONS if getattr(options, name) is None)
-            options = replace(options, **{name: found.get(name) for name in free})
+            lens: dict[str, Any] = {name: found.get(name) for name in free}
+            options = replace(options, **lens)
         for role, mask in MASKS.items():
             is_used = role not in self.rebuild and not (mask.is_panorama and options.hdri)
             if is_used and (path := painted_file(scene, role, self.folder)):
-                painted: dict[str, Any] = {mask.option: path}
+                painted = scene.pano_extrapolate.mask_options(mask.option, str(path))
                 options = replace(options, **painted)
         return options
 

@@ -21,6 +21,11 @@ class Preferences(bpy.types.AddonPreferences):
         description="Run the networks in this Python, to use a GPU. Empty uses Blender's own",
         subtype="FILE_PATH",
     )
+    library: StringProperty(
+        name="HDRI Library",
+        description="A folder of HDRIs that the surroundings are borrowed from",
+        subtype="DIR_PATH",
+    )
     model: StringProperty(
         name="Panorama Model",
         description="A folder made by `pano-extrapolate train`. Empty uses the shipped model",
@@ -32,7 +37,7 @@ class Preferences(bpy.types.AddonPreferences):
     )
 
     def draw(self, _context: bpy.types.Context) -> None:
-        for name in ("python", "model", "depth_model"):
+        for name in ("library", "python", "model", "depth_model"):
             self.layout.prop(self, name)
 
 

@@ -53,13 +53,13 @@ def matched_camera(scene: bpy.types.Scene) -> bpy.types.Object | None:
     return followed if followed in scene.objects.values() else scene.camera
 
 
-def _lens_options(scene: bpy.types.Scene, camera: Any) -> dict[str, Any]:
-    kind = camera.data.type if camera and camera.type == "CAMERA" else None
+def _lens_options(scene: bpy.types.Scene, camera: bpy.types.Object) -> dict[str, Any]:
+    kind = camera.data.type
     if kind == "PANO" and camera == part_of(scene, "Camera"):  # as it is for a lens that distorts
         found = calibration_of(scene)
         return {"hfov": found["hfov_deg"]} | {name: found.get(name) for name in LENS_OPTIONS}
     if kind != "PERSP":
-        raise PanoError("the scene has no perspective camera to use")
+        raise PanoError(f"{camera.name} is no perspective camera")
     corners = np.array(camera.data.view_frame(scene=scene))
     centre_x, centre_y, depth = corners.mean(0).tolist()
     width = float(np.ptp(corners[:, 0]))
@@ -74,6 +74,8 @@ def _lens_options(scene: bpy.types.Scene, camera: Any) -> dict[str, Any]:
 def with_scene_camera(options: Options, scene: bpy.types.Scene) -> tuple[Options, Matrix]:
     """The options with the camera's values held, and where the rig must stand to be under it."""
     camera = matched_camera(scene)
+    if not camera or camera.type != "CAMERA":
+        raise PanoError("the scene has no perspective camera to use")
     lens = _lens_options(scene, camera)
     position, rotation, _ = camera.matrix_world.decompose()
     height = position.z / units_per_metre(scene)

@@ -163,7 +163,7 @@ def _show_plate(lens: bpy.types.Camera, plate: bpy.types.Image) -> None:
 
 
 def aim_camera(
-    scene: bpy.types.Scene, hfov: float, pitch: float, roll: float, height: float, **lens: float
+    scene: bpy.types.Scene, hfov: float, pitch: float, roll: float, height: float, **lens: Any
 ) -> None:
     """Move the camera alone, until the rest of the rig can follow.
 
@@ -172,8 +172,7 @@ def aim_camera(
     with EditGuard(scene, roles=CAMERA_ROLES) as owned:
         camera = owned.get("Camera")
         if camera and not track_of(camera) and (built := Viewpoint.of(scene)):
-            values: dict[str, Any] = {"hfov_deg": hfov, "pitch_deg": pitch, "roll_deg": roll}
-            aimed = replace(built.camera, **values, **lens)
+            aimed = replace(built.camera, hfov_deg=hfov, pitch_deg=pitch, roll_deg=roll, **lens)
             _build_camera(owned, Viewpoint(aimed, height / built.anchor.median_scale, built.anchor))
 
 

@@ -9,20 +9,15 @@ from bpy.types import Context
 from ...core.options import Options
 from ...scene.owned import has_rig
 from ..photo import is_other_photo
-from ..preferences import preference
-from . import camera, clip, light, objects, scale, surroundings
+from ..preferences import absolute, preference
+from . import camera, clip, evidence, library, light, objects, scale, surroundings
 from .topic import file, follow
 
 if TYPE_CHECKING:
     from ...core.environment.description import Environment
 
-OF_ONE_PHOTO = (
-    *camera.CORRECTIONS,
-    *scale.CORRECTIONS,
-    *light.CORRECTIONS,
-    *clip.CORRECTIONS,
-    *objects.CORRECTIONS,
-)
+_CORRECTED = (camera, clip, evidence, library, light, objects, scale)
+OF_ONE_PHOTO = tuple(name for topic in _CORRECTED for name in topic.CORRECTIONS)
 
 
 def _pick_file(settings: "Settings", context: Context) -> None:
@@ -46,6 +41,8 @@ class Settings(
     camera.CameraSettings,
     clip.ClipSettings,
     scale.ScaleSettings,
+    evidence.EvidenceSettings,
+    library.LibrarySettings,
     light.LightSettings,
     objects.ObjectSettings,
     surroundings.SurroundingsSettings,
@@ -95,7 +92,12 @@ class Settings(
             **self.scale_options(),
             **self.light_options(),
             **self.object_options(),
+            **({} if self.hdri else self._invented_from()),
         }
+
+    def _invented_from(self) -> dict[str, Any]:
+        repaint = self.mask_options("repaint", absolute(self.repaint))
+        return self.library_options() | self.evidence_options() | repaint
 
     def state(self) -> tuple[Options, int]:
         """It changes whenever the rig has to follow."""
@@ -114,3 +116,6 @@ class Settings(
         self.show_height(source.camera_height)
         self.is_showing_result = False
         self.is_behind = False
+
+
+CLASSES = (evidence.OtherPhoto, Settings)
