@@ -78,3 +78,9 @@ class Look:
         if self.options.to_label:
             return self.first, Wish(self.options.to_label), 0.5 if blend is None else blend
         return Wish(), self.first, 1.0 if blend is None else blend
+
+    @property
+    def fidelity(self) -> float:
+        """1 for the plate's own surroundings, down to 0 for a label's or another photo's."""
+        start, end, share = self.ends()
+        return start.is_own * (1 - share) + end.is_own * share

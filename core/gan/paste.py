@@ -29,7 +29,7 @@ def unfolded(plate: Plate, camera: Camera, height: int, latent: Array) -> tuple[
     return camera.look_up(encoded, x, y), inset > 0
 
 
-def paste(panorama: Array, plate: Plate, camera: Camera) -> None:
+def paste(panorama: Array, plate: Plate, camera: Camera, gain: Array | float = 1) -> None:
     """Put the plate in at full resolution. Where it is clipped, brighter invented light stays."""
     height = len(panorama)
     pixels = plate_for(plate, camera, height)
@@ -40,7 +40,10 @@ def paste(panorama: Array, plate: Plate, camera: Camera) -> None:
         rays = sphere.to_direction(sphere.longitudes(height)[columns], latitudes[band])
         seen, inset = camera.warp(pixels, rays)
         invented = panorama[band, columns]
+        darkest = np.minimum.reduce([*np.moveaxis(seen, -1, 0)])
+        seen *= gain
         if not plate.is_linear:
-            clipped = smoothstep(NEARLY_CLIPPED, 1, np.minimum.reduce([*np.moveaxis(seen, -1, 0)]))
-            seen += clipped[..., None] * np.maximum(invented - seen, 0)
+            seen += smoothstep(NEARLY_CLIPPED, 1, darkest)[..., None] * np.maximum(
+                invented - seen, 0
+            )
         np.copyto(invented, seen, where=(inset > 0)[..., None])

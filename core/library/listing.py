@@ -6,12 +6,14 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 from ..errors import PanoError, UsageError
 from ..gan.guide import tidy_label
 
-MANIFEST = "manifest.csv"
+POLY_HAVEN_MANIFEST = "poly_haven.csv"
+MANIFESTS = (POLY_HAVEN_MANIFEST, "manifest.csv")
 SUFFIXES = (".exr", ".hdr", ".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp")
 HDR_SUFFIXES = (".exr", ".hdr")
 MOST_FILES = 200_000  # of any kind; more is a whole disk, picked by mistake
@@ -94,25 +96,26 @@ def _pictures(folder: Path) -> Iterator[tuple[str, os.stat_result]]:
                     continue
 
 
-def _listed_labels(folder: Path) -> dict[str, tuple[str, ...]]:
-    manifest = folder / MANIFEST
-    rows = [row for _, row in read_manifest(manifest)] if manifest.exists() else []
-    names = (row["file"].strip().replace("\\", "/").removeprefix("./") for row in rows)
-    return {
-        _name_and_width(name)[0]: split_labels(row["labels"])
-        for name, row in zip(names, rows, strict=True)
-    }
+def _listed_labels(folder: Path, prefixes: set[str]) -> dict[str, tuple[str, ...]]:
+    """By place, from the manifests in these subfolders."""
+    labels = {}
+    for prefix, manifest in product(sorted(prefixes), MANIFESTS):
+        if (path := folder / prefix / manifest).exists():
+            for _, row in read_manifest(path):
+                name = row["file"].strip().replace("\\", "/").removeprefix("./")
+                labels[_name_and_width(prefix + name)[0]] = split_labels(row["labels"])
+    return labels
 
 
 def list_places(folder: Path) -> tuple[Place, ...]:
-    """By name. Labels come from manifest.csv, and from the subfolder that a file is in."""
+    """By name. Labels come from manifests, and from the subfolder that a file is in."""
     if not folder.is_dir():
         raise UsageError(f"the library {folder} is no folder")
     copies = defaultdict(list)
     for file_name, status in _pictures(folder):
         name, width = _name_and_width(file_name)
         copies[name].append(Copy(file_name, (status.st_size, status.st_mtime_ns), width))
-    listed = _listed_labels(folder)
+    listed = _listed_labels(folder, {"", *(name[: name.rfind("/") + 1] for name in copies)})
     places = []
     for name, found in sorted(copies.items()):
         # A JPEG beside an HDRI of the same name is its preview.

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ..arrays import Array
 from ..errors import UsageError
 from ..gan.extrapolate import Conditioning
 from ..gan.guide import nearest_names, tidy_label
@@ -15,9 +16,11 @@ from ..library.sources import Sources, name_sources
 from ..lighting.balance import balanced
 from ..lighting.panorama import Panorama
 from ..options import Options
+from .chrome_ball import read_chrome_ball, with_peaks
 from .invention import Inventor
 from .joining import Swept, View, lay_in
 from .mixing import dissolve, read_region, repainted
+from .snaps import place_snaps
 from .surfaces import Surfaces
 
 REPAINT_SEEDS = 2**63  # added to a region's seed, so that it never repeats the whole picture's
@@ -46,6 +49,45 @@ def checked_library(options: Options, look: Look, runtime: Runtime) -> Library |
     return library
 
 
+def _invented(inventor: Inventor, options: Options) -> tuple[Array, Sources | None]:
+    """The whole sphere, with white at 1: both ends of a blend, and any repainted region."""
+    look, library, height = inventor.look, inventor.library, options.width // 2
+    start, end, share = look.ends()
+    wishes = [wish for wish, weight in ((start, 1 - share), (end, share)) if weight]
+    parts = [
+        inventor.invent(wish, height, options.place if wish is look.first else None)
+        for wish in wishes
+    ]
+    dome = (
+        parts[0].radiance
+        if len(parts) == 1
+        else dissolve(parts[0].radiance, parts[1].radiance, share)
+    )
+    best_few = parts[-1 if end is look.first else 0].best_few
+    if options.repaint:
+        region = read_region(Path(options.repaint))
+        wish = Wish(options.repaint_label) if options.repaint_label else look.first
+        parts.append(inventor.reseeded(REPAINT_SEEDS + options.repaint_seed).invent(wish, height))
+        dome = repainted(dome, parts[-1].radiance, region)
+    used = [part.match for part in parts if part.match]
+    return dome, library and name_sources(library, used, best_few)
+
+
+def _with_evidence(
+    made: Panorama, plate: View, options: Options, swept: Swept | None, runtime: Runtime
+) -> Panorama:
+    """What was photographed goes in last, so that it keeps its own light."""
+    white = 1 / plate.plate.exposure
+    ball = None
+    if options.chrome_ball:
+        ball = read_chrome_ball(Path(options.chrome_ball), plate, made.dome)
+        lay_in(made.dome, [], white, ball)
+    paths = [Path(path) for path in options.also]
+    snaps = place_snaps(paths, options.also_turn, plate, made.dome, runtime) if paths else []
+    lay_in(made.dome, [*snaps, plate], white, swept)
+    return with_peaks(made, ball) if ball else made
+
+
 def surround(
     surfaces: Surfaces,
     conditioning: Conditioning,
@@ -54,39 +96,17 @@ def surround(
     runtime: Runtime,
     swept: Swept | None = None,
 ) -> Surroundings:
-    """`conditioning` is for the plate's own surroundings."""
-    plate, camera, height = surfaces.plate, surfaces.camera, options.width // 2
+    """`conditioning` is for the plate's own surroundings. `swept` is what a clip shows."""
+    plate = surfaces.plate
+    view = View(plate, surfaces.camera)
     library = checked_library(options, look, runtime)
-    inventor = Inventor(surfaces, conditioning, look, library, runtime)
-
-    start, end, share = look.ends()
-    weights = {wish: weight for wish, weight in ((start, 1 - share), (end, share)) if weight}
-    parts = [
-        inventor.invent(wish, height, options.place if wish is look.first else None)
-        for wish in weights
-    ]
-    dome = (
-        parts[0].radiance
-        if len(parts) == 1
-        else dissolve(*(part.radiance for part in parts), share)
-    )
-    if options.repaint:
-        other = inventor.reseeded(REPAINT_SEEDS + options.repaint_seed)
-        parts.append(
-            other.invent(
-                Wish(options.repaint_label) if options.repaint_label else look.first, height
-            )
-        )
-        dome = repainted(dome, parts[-1].radiance, read_region(Path(options.repaint)))
-
+    dome, sources = _invented(Inventor(surfaces, conditioning, look, library, runtime), options)
     white = 1 / plate.exposure
     dome *= np.float32(white)
-    lay_in(dome, [View(plate, camera)], white, swept)
-    fidelity = sum(weight for wish, weight in weights.items() if wish.is_own)
-    made = balanced(dome, conditioning.light, camera, fidelity)
-    if swept:  # what was seen keeps its own light
-        lay_in(made.dome, [View(plate, camera)], white, swept)
+    lay_in(dome, [view], white, swept)
+    made = balanced(dome, conditioning.light, view.camera, look.fidelity)
+    if swept or options.also or options.chrome_ball:
+        made = _with_evidence(made, view, options, swept, runtime)
     if plate.is_linear and not made.lamps:  # it may hold the real source, unclipped
         made = max(made, Panorama.split(made.dome), key=lambda each: each.key.power)
-    used = [part.match for part in parts if part.match]
-    return Surroundings(made, library and name_sources(library, used, parts[0].best_few))
+    return Surroundings(made, sources)

@@ -34,10 +34,11 @@ INSIDE, OUTSIDE = 1, 2
 
 @dataclass(frozen=True)
 class View:
-    """A photo from the panorama's own viewpoint. Its linear light is in the panorama's units."""
+    """A photo from the panorama's own viewpoint."""
 
     plate: Plate
     camera: Camera
+    gain: Array | float = 1  # from its linear light to the panorama's
 
 
 class Swept(Protocol):
@@ -60,7 +61,7 @@ def _reflection(view: View, height: int, window: tuple[slice, slice]) -> tuple[A
     x, y = camera.project(rays)
     pixels = plate_for(view.plate, camera, height)
     seen = camera.look_up(pixels, bounce(x, camera.width), bounce(y, camera.height))
-    return seen, camera.inset(x, y) > 0
+    return seen * np.float32(view.gain), camera.inset(x, y) > 0
 
 
 def _rim(reflection: Array, degrees_out: Array) -> Array:
@@ -133,7 +134,7 @@ def _facing(dome: Array, view: View) -> Iterator[tuple[Array, View]]:
     shift = round(view.camera.yaw_deg / pixel_deg)
     turned = np.roll(dome, -shift, 1) if shift else dome
     camera = replace(view.camera, yaw_deg=view.camera.yaw_deg - shift * pixel_deg)
-    yield turned, View(view.plate, camera)
+    yield turned, replace(view, camera=camera)
     if shift:
         dome[:] = np.roll(turned, shift, 1)
 
@@ -156,4 +157,4 @@ def lay_in(dome: Array, views: Sequence[View], white: float, swept: Swept | None
         with _facing(dome, view) as (turned, ahead):
             if index:
                 _draw_to(turned, *_reflection(ahead, HEIGHT, WHOLE), white)
-            paste(turned, ahead.plate, ahead.camera)
+            paste(turned, ahead.plate, ahead.camera, ahead.gain)
