@@ -147,10 +147,8 @@ def with_peaks(made: Panorama, ball: Unwrapped) -> Panorama:
     """
     if ball.clipped is None:
         return Panorama.split(made.dome)
-    small = sphere.resize(ball.clipped, 2 * SMALL_HEIGHT)
-    if not small.any():
-        return made
     if made.key.power:  # the sun
+        small = sphere.resize(ball.clipped, 2 * SMALL_HEIGHT)
         sky = sphere.blur(small, 1.5)[:SMALL_HEIGHT] + sphere.blur(small, 8)[:SMALL_HEIGHT]
         _, strongest, _, (column, row) = cv2.minMaxLoc(sky)
         direction = sphere.directions(len(small))[row, column]

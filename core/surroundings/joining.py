@@ -26,8 +26,10 @@ HEIGHT = 256  # at which the outline and the colours are found
 RIM_DEG = (1.5, 9)  # the least and the most that a photo is carried on; more is a kaleidoscope
 OUTLINE_SOFTNESS = 0.8  # pixels
 JOIN_DEG = 40  # how far from the rim its colours are matched
-OTHER_THING = 1.2  # log units: so large a step is one thing in front of another, and may stay
-LAST_FADE_DEG = 3  # where there is no outline to end at
+OTHER_THING = 1.1  # log units: what is so much darker stands in front, and keeps its edge
+BRIGHTEST_GLOW = 1.0  # log units
+BUSY = (0.02, 0.08)  # log units from pixel to pixel: from a plain sky or wall to a textured thing
+LAST_FADE_DEG = 3
 WHOLE = slice(None), slice(None)
 INSIDE, OUTSIDE = 1, 2
 
@@ -76,12 +78,24 @@ def _rim(reflection: Array, degrees_out: Array) -> Array:
     return (cv2.watershed(*padded)[1:-1, 1:-1] == INSIDE).astype(np.float32)
 
 
+def _business(picture: Array) -> Array:
+    """0 where it is plain, and has no outline to end at; 1 where it is full of edges."""
+    steps = np.abs(cv2.Laplacian(encode(np.minimum(picture[..., 1], 1)), cv2.CV_32F))
+    return smoothstep(*BUSY, cv2.blur(steps, (7, 7)) / 2)
+
+
 def _gain(ours: Array, theirs: Array, known: Array) -> Array:
     """What draws `ours` to `theirs` where that is known, and fades to 1 away from there."""
     ours, theirs = encode(ours), encode(theirs)
     step = np.where(theirs < WHITE, theirs - ours, np.maximum(theirs - ours, 0))
     step = cv2.blur(step, (3, 3))
-    step *= np.exp(-np.square(step).mean(2, keepdims=True) / OTHER_THING**2)
+    # A glow round a bright thing looks natural. A dark halo round a tree does not.
+    darkening = np.minimum(step.mean(2, keepdims=True), 0)
+    step = (
+        BRIGHTEST_GLOW
+        * np.tanh(step / BRIGHTEST_GLOW)
+        * np.exp(-np.square(darkening / OTHER_THING))
+    )
     broad = push_pull_fill(step, known, round(math.log2(JOIN_DEG / 180 * HEIGHT)))
     return np.exp(broad)
 
@@ -119,7 +133,9 @@ def _carry_on(dome: Array, view: View, white: float) -> None:
     if not rim.any():  # the photo is smaller than a pixel
         return
     _draw_to(dome, reflection, rim, white)
-    cover = cv2.GaussianBlur(rim, (0, 0), OUTLINE_SOFTNESS)
+    outlined = cv2.GaussianBlur(rim, (0, 0), OUTLINE_SOFTNESS)
+    faded = smoothstep(RIM_DEG[1], RIM_DEG[0], degrees_out)
+    cover = faded + _business(reflection / white) * (outlined - faded)
     cover *= smoothstep(RIM_DEG[1], RIM_DEG[1] - LAST_FADE_DEG, degrees_out)
     cover = np.maximum(cover, degrees_out < RIM_DEG[0])
     window = _window(cover, len(dome))
