@@ -25,9 +25,9 @@ class ClipLink:
     is_linear: bool
 
     @classmethod
-    def of(cls, plate: "Plate") -> "ClipLink | None":
+    def of(cls, plate: "Plate | None") -> "ClipLink | None":
         """None for a still."""
-        if not (clip := plate.clip):
+        if not (plate and (clip := plate.clip)):
             return None
         first = clip.numbers[0]
         file = clip.file_of(first)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ..arrays import Array
 from ..geometry.camera import Camera
 from ..imaging.colour import auto_exposure, to_linear, to_srgb
-from ..imaging.encoding import LINEAR, SRGB
+from ..imaging.encoding import LINEAR, SRGB, Encoding
 from ..imaging.picture import Picture
 from ..io.files import write_exr
 from ..io.png import write_png
@@ -52,8 +52,13 @@ class Plate:
         return self.pixels.dtype.kind == "f"
 
     @property
+    def encoding(self) -> Encoding:
+        """Of `pixels`."""
+        return LINEAR if self.is_linear else SRGB
+
+    @property
     def frame(self) -> Picture:
-        return self.original or Picture(self.pixels, LINEAR if self.is_linear else SRGB)
+        return self.original or Picture(self.pixels, self.encoding)
 
     def size_within(self, longest: float) -> tuple[int, int]:
         width, height = self.size

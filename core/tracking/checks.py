@@ -9,9 +9,9 @@ from .bundle import Cameras, misses
 from .ground import GroundPoints
 from .reconstruction import FRAMES_AT_ONCE, Reconstruction
 
-STRAY = 2.0  # pixels: a sighting that misses by more is of something else
+STRAY = 3.0  # pixels: a sighting that misses by more is of something else
 LEAST_FITTING = 0.4  # of the corners that a frame has followed
-WORST_MEAN_MISS = 0.75
+WORST_MEAN_MISS = 1.2
 FEWEST_ON_GROUND = 6
 LEAST_ON_GROUND = 0.3  # of the points that seem to be
 HARMLESS_PARALLAX = 10.0  # pixels: the depth network's error would slide an object by about one

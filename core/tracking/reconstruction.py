@@ -29,7 +29,7 @@ FRAMES_AT_ONCE = 32
 # In the pixels that were tracked.
 POSE_SCALES = (10.0, 2.0)  # a new keyframe is drawn in by the first, then sheds the outliers
 SCALE = 0.7
-FITS_WITHIN = 1.0
+FITS_WITHIN = 1.5
 WORTH_BENDING = 0.15
 TYPICAL_PERCENTILE = 70
 CLEARLY_BETTER = 0.8  # of the typical miss

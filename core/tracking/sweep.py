@@ -1,6 +1,6 @@
 """All that a clip shows, on the sphere round its first frame."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import cv2
@@ -18,6 +18,7 @@ from ..imaging.colour import smoothstep
 from ..plate import Plate
 from ..plate.plate import WORKING_SIDE
 from .depth import corrected_depth
+from .later_frames import exposure_gain, later_plates
 from .motion import FIRST_POSITION, Motion
 
 MOST_FRAMES = 16
@@ -30,8 +31,10 @@ SKY_DISTANCE = 1000
 FEATHER = 0.08  # of a frame's shorter side
 DEPTH_PASSES = 4
 JOIN_LEVELS = 4
-UNCLIPPED = (0.01, 0.9)  # the light by which two frames' exposures are compared
+WARP_SOFTNESS_DEG = 4  # a jagged depth would tear the picture
 
+Window = tuple[slice, slice]
+WHOLE = slice(None), slice(None)
 DepthReader = Callable[[Plate, Camera], DepthView]
 
 
@@ -98,24 +101,46 @@ class _Layers:
         self.total = np.zeros((height, 2 * height, 3), np.float32)
         self.cover = np.zeros((height, 2 * height), np.float32)
 
-    def add(self, picture: Array, weight: Array) -> None:
-        share = (1 - self.cover) * weight
-        self.total += share[..., None] * picture
-        self.cover += share
+    def add(self, picture: Array, weight: Array, window: Window = WHOLE) -> None:
+        share = (1 - self.cover[window]) * weight
+        self.total[window] += share[..., None] * picture
+        self.cover[window] += share
 
     def picture(self) -> Array:
         return self.total / np.maximum(self.cover, 1e-6)[..., None]
 
-    def gain_for(self, picture: Array, weight: Array) -> Array:
-        """What undoes the camera's own change of exposure and white balance."""
-        both = (self.cover > 0.5) & (weight > 0.5)
-        old, new = self.total[both] / self.cover[both, None], picture[both]
-        is_fair = (
-            (np.minimum(old, new) > UNCLIPPED[0]) & (np.maximum(old, new) < UNCLIPPED[1])
-        ).all(1)
-        return (
-            np.median(old[is_fair] / new[is_fair], 0) if is_fair.any() else np.ones(3, np.float32)
-        )
+    def gain_for(self, picture: Array, weight: Array, window: Window) -> Array:
+        both = (self.cover[window] > 0.99) & (weight > 0.5)
+        return exposure_gain(self.total[window][both], picture[both])
+
+
+def _window(weight: Array, height: int) -> Window:
+    """The rows and columns, in a panorama of this height, that hold a small map's weight."""
+    reach = cv2.dilate((weight > 0).astype(np.uint8), np.ones((3, 3), np.uint8))
+    left, top, width, tall = np.multiply(cv2.boundingRect(reach), height // len(weight))
+    return slice(top, top + tall), slice(left, left + width)
+
+
+def _add_colours(
+    colours: _Layers, view: _View, frame: Plate, nearness: Array, window: Window
+) -> None:
+    height = len(colours.cover)
+    rows, columns = window
+    rays = sphere.to_direction(
+        sphere.longitudes(height)[columns], sphere.latitudes(height)[rows, None]
+    )
+    smooth = sphere.resize(sphere.blur(nearness, WARP_SOFTNESS_DEG), height)[window]
+    reach = view.reach(1 / smooth, rays)
+    longest = (
+        OVERSAMPLING
+        * max(view.camera.width, view.camera.height)
+        * height
+        / np.pi
+        / view.camera.focal
+    )
+    picture, _ = view.camera.warp(frame.linear(frame.size_within(longest)), reach)
+    weight = view.weight(reach)
+    colours.add(picture * colours.gain_for(picture, weight, window), weight, window)
 
 
 @dataclass(frozen=True)
@@ -143,16 +168,6 @@ class Sweep:
         )
 
 
-def _later_plates(plate: Plate, indices: list[int]) -> Iterator[Plate]:
-    """Small, and linear or not as the first frame is."""
-    assert plate.clip
-    size = plate.size_within(WORKING_SIDE)
-    for picture in plate.clip.pictures([plate.clip.numbers[index] for index in indices]):
-        inside = picture.pixels[plate.bars.window(picture.pixels)]
-        small = replace(picture, pixels=cv2.resize(inside, size, interpolation=cv2.INTER_AREA))
-        yield Plate(small.converted(Plate(plate.pixels).frame.encoding, plate.pixels.dtype).pixels)
-
-
 def sweep(plate: Plate, motion: Motion, read_depth: DepthReader, height: int) -> Sweep | None:
     """As a panorama of this height. None if no frame shows much that the first does not."""
     views = [
@@ -161,9 +176,11 @@ def sweep(plate: Plate, motion: Motion, read_depth: DepthReader, height: int) ->
     ]
     if len(views) == 1 or not (chosen := _choose(views)):
         return None
-    plates = {0: plate} | dict(
-        zip(sorted(chosen), _later_plates(plate, sorted(chosen)), strict=True)
-    )
+    in_time = sorted(chosen)
+    plates = {
+        0: plate,
+        **dict(zip(in_time, later_plates(plate, in_time, WORKING_SIDE), strict=True)),
+    }
     colours = _Layers(height)
     depths = _Layers(DEPTH_HEIGHT)
     for index in (0, *chosen):
@@ -175,12 +192,10 @@ def sweep(plate: Plate, motion: Motion, read_depth: DepthReader, height: int) ->
         depth = corrected_depth(depth, motion.points_in(index) - motion.positions[index])
         maps = _depth_on_sphere(view, depth)
         distances = np.exp(maps[..., 0])
-        depths.add(maps, view.weight(view.reach(distances, sphere.directions(DEPTH_HEIGHT))))
-        reach = view.reach(1 / sphere.resize(1 / distances, height), sphere.directions(height))
-        longest = OVERSAMPLING * max(plate.size) * height / np.pi / view.camera.focal
-        picture, _ = view.camera.warp(frame.linear(frame.size_within(longest)), reach)
-        weight = view.weight(reach)
-        colours.add(picture * colours.gain_for(picture, weight), weight)
+        weight = view.weight(view.reach(distances, sphere.directions(DEPTH_HEIGHT)))
+        if weight.any():
+            depths.add(maps, weight)
+            _add_colours(colours, view, frame, 1 / distances, _window(weight, height))
     return Sweep(
         colours.picture(), colours.cover, DepthSphere(*cv2.split(depths.picture())), depths.cover
     )

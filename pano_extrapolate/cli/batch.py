@@ -1,7 +1,8 @@
 """Many plates in one run: each gets a folder of its own, and a bad one stops no other."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from tqdm import tqdm
@@ -27,8 +28,8 @@ def _check_files(options: Options) -> None:
     files = options.files()
     if "hdri" in files:
         own_hdri(files["hdri"])
-    if "sunlit" in files:
-        read_plate(files["sunlit"])
+    for name in files.keys() & {"sunlit", "holdout"}:
+        read_plate(files[name])
     if model := files.get("object"):
         if not model.is_file():
             raise UsageError(f"the object is probes, none or a file, and {model} is no file")
@@ -36,6 +37,20 @@ def _check_files(options: Options) -> None:
             raise UsageError(f"the object must be a file of type {', '.join(MODEL_SUFFIXES)}")
     elif options.size:
         raise UsageError("size is that of a model: name its file with --object")
+
+
+@contextmanager
+def _progress_shown(shot: api.Shot) -> Iterator[None]:
+    """Of tracking a clip."""
+    clip = shot.plate.clip
+    count = len(clip.numbers) if clip else 0
+    with tqdm(desc="Tracking", total=count, unit="frame", leave=False, disable=not clip) as bar:
+
+        def show(_activity: str, share: float) -> None:
+            bar.update(round(share * count) - bar.n)
+
+        shot.progress = show
+        yield
 
 
 class Batch:
@@ -71,7 +86,9 @@ class Batch:
         shot.runtime = self.runtime
         shot.look = self.look
         shot.depth_models = self.depth_models
-        for doubt in shot.calibration.doubts:  # and a bad plate fails here, before it has a folder
+        with _progress_shown(shot):
+            calibration = shot.calibration  # a bad plate fails here, before it has a folder
+        for doubt in calibration.doubts:
             self._say(plate, f"warning: {doubt}")
         while True:
             with Ledger.locked(folders.of[plate]) as ledger:

@@ -18,6 +18,7 @@ from ..core.errors import PanoError
 from .camera_track import animate_camera
 from .colour_spaces import LINEAR, SRGB, choose
 from .compositor_tree import find_tree
+from .masks import HOLDOUT_MATTE
 from .owned import Owned, parts_of
 from .viewpoint import Viewpoint
 
@@ -48,6 +49,11 @@ def link_image(owned: Owned, role: str, link: ClipLink) -> bpy.types.Image:
     spaces = (special[link.primaries], *usual) if link.primaries in special else usual
     choose(partial(setattr, image.colorspace_settings, "name"), spaces)
     return image
+
+
+def link_matte(owned: Owned, link: ClipLink) -> None:
+    """A holdout that moves with the clip."""
+    link_image(owned, HOLDOUT_MATTE, link).colorspace_settings.is_data = True
 
 
 def _relative(path: Path, folder: Path) -> str:
@@ -150,9 +156,10 @@ def play_footage(owned: Owned, source: Environment, shift: int, takes_over: bool
     scene = owned.scene
     start = link.first + shift
     tree = find_tree(scene)
+    links = {owned.get(CLIP): link, owned.get(HOLDOUT_MATTE): getattr(source, 'holdout_clip', None)}
     for node in tree.nodes if tree else ():
-        if node.type == "IMAGE" and node.image == owned.get(CLIP):
-            play(node, link, start)
+        if node.type == "IMAGE" and node.image and (shown := links.get(node.image)):
+            play(node, shown, start)
     frames = [start, link.last + shift]
     if takes_over or list(owned.record.get("frames", ())) != frames:
         _set_timeline(owned, link, start)
