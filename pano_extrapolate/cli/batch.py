@@ -14,22 +14,34 @@ from ..core.gan.hdri import own_hdri
 from ..core.gan.look import Look
 from ..core.inference.runtime import Runtime
 from ..core.io.mesh_file import require_open3d
+from ..core.library.index import index_library
 from ..core.options import Options
 from ..core.plate import read_plate
-from ..core.stages import Stage, stages_up_to
+from ..core.stages import EXTRAPOLATE, Stage, stages_up_to
+from ..core.surroundings.assembly import checked_library
 from ..outputs import keys
 from ..outputs.ledger import Ledger
 from ..outputs.writers import write_stages
 from ..scene.importers import MODEL_SUFFIXES
 from .plates import Folders
 
+PICTURE_OPTIONS = ("sunlit", "holdout", "repaint", "also", "chrome_ball")
+
+
+def _index_library(folder: Path, runtime: Runtime) -> None:
+    with tqdm(total=100, leave=False, delay=1, bar_format="{l_bar}{bar}| {remaining}") as bar:
+        for share, activity in index_library(folder, runtime):
+            bar.set_description(activity, refresh=False)
+            bar.update(round(100 * share) - bar.n)
+
 
 def _check_files(options: Options) -> None:
     files = options.files()
     if "hdri" in files:
         own_hdri(files["hdri"])
-    for name in files.keys() & {"sunlit", "holdout"}:
-        read_plate(files[name])
+    for name in PICTURE_OPTIONS:
+        for path in options.paths().get(name, ()):
+            read_plate(path)
     if model := files.get("object"):
         if not model.is_file():
             raise UsageError(f"the object is probes, none or a file, and {model} is no file")
@@ -66,6 +78,9 @@ class Batch:
         try:
             _check_files(options)
             self.look = Look(options, runtime)
+            if options.library and not options.hdri:
+                _index_library(Path(options.library), runtime)
+                checked_library(options, self.look, runtime)
             self.depth_models = DepthModels.named(options.depth_model, runtime)
         except PanoError as error:
             raise UsageError(str(error)) from error
@@ -96,6 +111,8 @@ class Batch:
                     ledger.plate = identity
                     if needed := self._needed(ledger, plate_digest):
                         write_stages(shot, ledger, needed, self.stages[-1])
+                    if EXTRAPOLATE in needed and shot.sources:
+                        self._say(plate, shot.sources.summary())
                     return "done"
             folders.assign(plate)  # another run has taken that one since this one began
 
