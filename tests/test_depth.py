@@ -72,11 +72,14 @@ def test_a_room_gives_a_closed_mesh_that_faces_the_camera_with_a_flat_floor(room
     assert mesh.is_skirt.mean() < 0.001
 
 
-def test_a_post_is_marked_by_skirts_and_the_probes_avoid_it(room):
+def test_no_face_joins_a_post_to_its_background_and_the_probes_avoid_it(room):
     depth, ground = room.plate_depth.copy(), room.plate_ground.copy()
     depth[:, 100:140], ground[:, 100:140] = 1, 0
     blocked = replace(room, plate_depth=depth, plate_ground=ground)
-    assert build_mesh(blocked, np.ones((8, 16, 3), np.float32)).is_skirt.sum() > 200
+    mesh = build_mesh(blocked, np.ones((8, 16, 3), np.float32))
+    depths = PLATE.depth(mesh.vertices - room.capture_point)[mesh.faces[~mesh.is_skirt]]
+    on_post = np.isclose(depths, 1, atol=1e-4).sum(1) >= 2
+    assert on_post.sum() > 200 and depths[on_post].max() < 1.5
     columns = [
         PLATE.project(choose_placement(each).foot - room.capture_point)[0]
         for each in (room, blocked)

@@ -5,21 +5,26 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, Mask
 from ..geometry import sphere
 from ..geometry.camera import Camera
 from ..imaging.blending import push_pull_fill
 from .fusion import DepthSphere
-from .ground import fit_ground
+from .ground import LEVEL, Slope, drops, find_slope, fit_ground, tilt_ground
+from .supports import find_supports, flatten_supports
 from .view import DepthView
 
 SPHERE_HEIGHT = 256
 FARTHEST = 150  # camera heights
+LEAST_DROP = 0.01  # of a ray that meets the ground short of its horizon
 
 
 @dataclass(frozen=True)
 class Geometry:
-    """Depth in metres, with the sky at inf; and masks in 0..1 of the ground, which is z = 0."""
+    """Depth in metres, with the sky at inf; and masks in 0..1 of the ground.
+
+    The ground is z = 0, or a slope through the origin.
+    """
 
     camera: Camera
     camera_height: float
@@ -27,25 +32,48 @@ class Geometry:
     plate_ground: Array
     distance: Array  # radial, on the sphere
     ground: Array
+    slope: Slope = LEVEL
+    plate_supports: Mask | None = None  # tables, steps and other level surfaces off the ground
 
     @property
     def capture_point(self) -> Array:
         return np.array([0, 0, self.camera_height], np.float32)
+
+    def onto_ground(self, rays: Array) -> Array:
+        """Where rays from the camera meet the ground's plane; NaN for those that miss it."""
+        drop = drops(rays, self.slope)[..., None]
+        reach = self.camera_height / np.where(drop > LEAST_DROP, drop, np.nan)
+        points = rays * reach + self.capture_point
+        points[..., 2] = points[..., :2] @ np.float32(self.slope)  # so that level is exactly 0
+        return points
 
 
 def _metres(log_depth: Array, sky: Array, camera_height: float) -> Array:
     return np.where(sky > 0.5, np.inf, np.minimum(np.exp(log_depth), FARTHEST) * camera_height)
 
 
+def _settled(view: DepthView) -> tuple[DepthView, Slope, Mask]:
+    """`stand_on_ground`, the ground's slope, and the mask of other supports."""
+    rays = view.camera.rays(view.sky.shape)
+    slope = find_slope(view.log_depth, view.level, rays)
+    log_depth, ground = fit_ground(view.log_depth, view.level, rays, slope)
+    # Beside a slope, a surface that faces up need not be level.
+    supports = find_supports(view.log_depth, view.level, ground, rays) if slope == LEVEL else []
+    is_support = np.any([np.zeros(ground.shape, bool), *supports], 0)
+    if ground[is_support].any():
+        log_depth, ground = fit_ground(view.log_depth, view.level * ~is_support, rays)
+    log_depth = log_depth + (1 - ground) * (flatten_supports(log_depth, supports, rays) - log_depth)
+    return DepthView(view.camera, log_depth, view.sky * (1 - ground), ground), slope, is_support
+
+
 def stand_on_ground(view: DepthView) -> DepthView:
     """With its depth in camera heights, and with the one ground as its level surface."""
-    log_depth, ground = fit_ground(view.log_depth, view.level, view.camera.rays(view.sky.shape))
-    return DepthView(view.camera, log_depth, view.sky * (1 - ground), ground)
+    return _settled(view)[0]
 
 
 def join(plate: DepthView, around: DepthSphere, camera_height: float) -> Geometry:
     """Stand both on one ground, and bend the surroundings to meet the plate's edges."""
-    plate = stand_on_ground(plate)
+    plate, slope, supports = _settled(plate)
     camera = plate.camera
     rays = sphere.directions(SPHERE_HEIGHT)
     seen, inset = camera.warp(plate.maps(radial=True), rays)
@@ -53,7 +81,7 @@ def join(plate: DepthView, around: DepthSphere, camera_height: float) -> Geometr
 
     smooth = sphere.blur(np.dstack([around.log_distance, around.sky, around.level]), degrees=1.5)
     log_distance, sky, level = cv2.split(sphere.resize(smooth, SPHERE_HEIGHT))
-    log_distance, ground = fit_ground(log_distance, level, rays)
+    log_distance, ground = tilt_ground(*fit_ground(log_distance, level, rays), rays, slope)
     both_solid = inside & (seen[..., 1] < 0.5) & (sky < 0.5)
     log_distance += (1 - ground) * push_pull_fill(seen[..., 0] - log_distance, both_solid, levels=5)
     joined = np.where(
@@ -66,4 +94,6 @@ def join(plate: DepthView, around: DepthSphere, camera_height: float) -> Geometr
         plate.level,
         _metres(joined[..., 0], joined[..., 1], camera_height),
         joined[..., 2],
+        slope,
+        supports,
     )

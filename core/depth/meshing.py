@@ -24,9 +24,8 @@ FINE_STEPS = 128  # across the plate's longer side, where its surfaces bend
 DOUBLINGS = 2  # of that step, where they are flat
 FLATNESS = 0.006  # the error in depth, as a share of it, for which a finer step is taken
 MARGIN = 4  # cells by which the plate's maps run on past its frame
-OUTLINE_GAP = 0.04  # cells between an outline's two sides
+OUTLINE_GAP = 0.004  # cells between an outline's two sides
 SURE_GROUND = 0.9
-LEAST_DIP = 0.01  # the slope of a ray that meets the ground short of the horizon
 
 # A skirt is a triangle that spans an occlusion: it is deep, and the camera sees it nearly edge-on.
 SKIRT_DEPTH = 1.05  # its farthest corner's distance, over its nearest's
@@ -38,6 +37,7 @@ class _Points(NamedTuple):
     rays: Array  # (N, 3), of unit length
     nearness: Array  # (N,) 1 / distance, which is 0 in the sky
     ground: Array  # (N,) 0..1
+    on_support: Mask  # (N,)
 
 
 def _even_directions(count: int) -> Array:
@@ -53,7 +53,8 @@ def _around_plate(geometry: Geometry, margin: float) -> _Points:
     rays = rays[geometry.camera.inset(*geometry.camera.project(rays)) < -margin]
     maps = np.dstack([1 / geometry.distance, np.isfinite(geometry.distance), geometry.ground])
     nearness, solid, ground = sphere.sample(maps, rays[None])[0].T
-    return _Points(rays, (solid > 0.5) * nearness / np.maximum(solid, 0.5), ground)
+    nearness *= (solid > 0.5) / np.maximum(solid, 0.5)
+    return _Points(rays, nearness, ground, np.zeros(len(rays), bool))
 
 
 def _grid_cells(nearness: Array, ground: Array) -> Mask:
@@ -75,12 +76,15 @@ def _grid_cells(nearness: Array, ground: Array) -> Mask:
 def _in_plate(geometry: Geometry, plate: Plate | None, cell_size: Array) -> _Points:
     nearness = np.pad(1 / geometry.plate_depth, MARGIN, "edge").astype(np.float32)
     ground = np.pad(geometry.plate_ground, MARGIN, "edge").astype(np.float32)
+    supports = np.zeros(ground.shape, bool)
+    if geometry.plate_supports is not None:
+        supports = np.pad(geometry.plate_supports, MARGIN, "edge")
     outlines = find_outlines(nearness)
     on_outline = np.zeros(nearness.shape, np.uint8)
     on_outline.flat[np.append(outlines.near_cells, outlines.far_cells)] = 1
     # Tracing may move an outline past these cells, and leave them on its wrong side.
     is_unsure = cv2.dilate(on_outline, np.ones((2 * math.ceil(REACH) - 1,) * 2, np.uint8)) > 0
-    grid = np.flatnonzero(_grid_cells(nearness, ground) & ~is_unsure)
+    grid = np.flatnonzero(_grid_cells(nearness, ground + supports) & ~is_unsure)
     if plate:
         to_plate = np.divide(plate.size, (geometry.camera.width, geometry.camera.height))
         outlines = traced(outlines, plate, cell_size * to_plate, MARGIN)
@@ -91,7 +95,8 @@ def _in_plate(geometry: Geometry, plate: Plate | None, cell_size: Array) -> _Poi
     cells = np.concatenate([grid, outlines.near_cells, outlines.far_cells])
     rays = geometry.camera.unproject(*((places - MARGIN) * cell_size).T).astype(np.float64)
     lengths = np.linalg.norm(rays, axis=1)
-    return _Points(rays / lengths[:, None], nearness.flat[cells] / lengths, ground.flat[cells])
+    units = rays / lengths[:, None]
+    return _Points(units, nearness.take(cells) / lengths, ground.take(cells), supports.take(cells))
 
 
 def _triangles(rays: Array) -> NDArray[np.int32]:
@@ -100,6 +105,15 @@ def _triangles(rays: Array) -> NDArray[np.int32]:
     first, second, third = rays[faces.T]
     faces_out = (np.cross(second - first, third - first) * first).sum(1) > 0
     return np.where(faces_out[:, None], faces[:, ::-1], faces).astype(np.int32)
+
+
+def _cross_outlines(corners: Array, cell_angle: float) -> Mask:
+    """Which triangles of rays (F, 3, 3) join an outline's two sides.
+
+    The camera could not see them, and such long slivers would double the cost of every ray.
+    """
+    sides = np.linalg.norm(corners - np.roll(corners, 1, 1), axis=-1)
+    return sides.min(1) < 1.5 * OUTLINE_GAP * cell_angle
 
 
 def _are_skirts(corners: Array, in_plate: Mask) -> Mask:
@@ -120,19 +134,19 @@ def build_mesh(geometry: Geometry, panorama: Array, plate: Plate | None = None) 
     cell_size = np.divide((camera.width, camera.height), geometry.plate_depth.shape[::-1])
     seen = _in_plate(geometry, plate, cell_size)
     around = _around_plate(geometry, (MARGIN + 1) * cell_size.max())
-    rays, nearness, ground = (np.concatenate(parts) for parts in zip(seen, around, strict=True))
-    dips = -rays[:, 2]
-    on_ground = (ground > SURE_GROUND) & (dips > LEAST_DIP)
-    nearness = np.where(on_ground, dips / geometry.camera_height, nearness)
+    rays, nearness, ground, on_support = map(np.concatenate, zip(seen, around, strict=True))
+    feet = geometry.onto_ground(rays)
+    on_ground = (ground > SURE_GROUND) & np.isfinite(feet[:, 0])
+    elsewhere = rays / np.maximum(nearness, 1e-9)[:, None] + geometry.capture_point
+    vertices = np.where(on_ground[:, None], feet, elsewhere)
 
     faces = _triangles(rays)
-    faces = faces[(nearness > 0)[faces].all(1)]
-    offsets = rays / np.maximum(nearness, 1e-9)[:, None]
-    is_ground = on_ground[faces].all(1)
-    is_skirt = _are_skirts(offsets[faces.T], (faces < len(seen.rays)).all(1)) & ~is_ground
-    vertices = (offsets + geometry.capture_point).astype(np.float32)
-    vertices[on_ground, 2] = 0
+    is_solid = (on_ground | (nearness > 0))[faces].all(1)
+    faces = faces[is_solid & ~_cross_outlines(rays[faces], cell_size.max() / camera.focal)]
+    offsets = (vertices - geometry.capture_point)[faces.T]
+    is_skirt = _are_skirts(offsets, (faces < len(seen.rays)).all(1)) & ~on_ground[faces].all(1)
+    is_ground = (on_ground | on_support)[faces].all(1) & ~is_skirt
     used, corners = np.unique(faces, return_inverse=True)
     colours = sphere.nearest(panorama, rays[used])
     renumbered = corners.reshape(-1, 3).astype(np.int32)
-    return Mesh(vertices[used], renumbered, is_ground, is_skirt, colours)
+    return Mesh(vertices[used].astype(np.float32), renumbered, is_ground, is_skirt, colours)

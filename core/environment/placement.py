@@ -9,6 +9,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..depth.geometry import Geometry
+from ..depth.ground import drops
 from ..geometry.camera import Camera
 from ..options import PROBE_SPACING
 
@@ -88,9 +89,9 @@ def choose_placement(geometry: Geometry) -> Placement:
     camera = geometry.camera
     u, v, wanted = (axis.ravel() for axis in np.meshgrid(COLUMNS, ROWS, APPARENT_RADII))
     rays = camera.unproject(u * camera.width, v * camera.height)
-    dips = -rays[:, 2]
+    dips = drops(rays, geometry.slope)
     depths = geometry.camera_height / np.maximum(dips, LEAST_DIP)
-    feet = rays * depths[:, None] * [1, 1, 0]
+    feet = np.nan_to_num(geometry.onto_ground(rays))
     frame_sizes = _frame_size(camera) * depths
     radii = np.minimum(wanted * frame_sizes, LARGEST_RADIUS * geometry.camera_height)
     apparent = radii / frame_sizes
@@ -100,5 +101,6 @@ def choose_placement(geometry: Geometry) -> Placement:
     offset = np.hypot(u - FAVOURITE[0], v - FAVOURITE[1])
     best = (CLEAR_WEIGHT * clear**CLEAR_POWER + SIZE_WEIGHT * np.log(apparent) - offset).argmax()
     if clear[best] > LEAST_CLEAR:
-        return Placement((float(feet[best, 0]), float(feet[best, 1]), 0.0), float(radii[best]))
+        x, y, z = feet[best].tolist()
+        return Placement((x, y, z), float(radii[best]))
     return _without_ground(geometry)

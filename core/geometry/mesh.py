@@ -17,7 +17,7 @@ class Mesh:
 
     vertices: Array  # (V, 3) metres; the camera is above the origin
     faces: NDArray[np.int32]  # (F, 3)
-    is_ground: Mask  # (F,)
+    is_ground: Mask  # (F,): or a table's top, or a step
     is_skirt: Mask  # (F,): it spans a depth jump, so it is no real surface
     colours: Array  # (V, 3) linear
 

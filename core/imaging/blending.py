@@ -14,13 +14,14 @@ def _stretch(picture: Array, like: Array) -> Array:
 
 def push_pull_fill(values: Array, weights: Array, levels: int) -> Array:
     """Extend `values` (H, W, C) from where `weights` (H, W) is 1. It fades in 2**levels pixels."""
-    shape, weights = values.shape, weights[..., None].astype(np.float32)
+    shape = values.shape
+    weights = weights[..., None].astype(np.float32)
     pyramid = [np.concatenate([values.reshape(*shape[:2], -1) * weights, weights], -1)]
     for _ in range(levels):
         pyramid.append(cv2.pyrDown(pyramid[-1]))
     filled = np.zeros_like(pyramid[-1][..., :-1])
     for index, level in enumerate(reversed(pyramid)):
-        sums, cover = level[..., :-1], level[..., -1:]
+        sums, cover = np.split(level, [-1], -1)
         trust = cover if index == levels else np.minimum(3 * cover, 1)
         filled = _stretch(filled, level) if index else filled
         filled += trust * (sums / np.maximum(cover, 1e-6) - filled)
@@ -34,7 +35,8 @@ def guided_upsample(coarse: Array, guide: Array) -> Array:
     """
     size = guide.shape[1], guide.shape[0]
     colours = cv2.resize(guide, coarse.shape[1::-1], interpolation=cv2.INTER_AREA)
-    total, weights = np.zeros((*guide.shape[:2], coarse.shape[2]), np.float32), np.float32(0)
+    total = np.zeros((*guide.shape[:2], coarse.shape[2]), np.float32)
+    weights = np.float32(0)
     for dy, dx in np.ndindex(3, 3):
         move = np.array([[1, 0, dx - 1], [0, 1, dy - 1]], float)
         cell, colour = (
@@ -45,5 +47,6 @@ def guided_upsample(coarse: Array, guide: Array) -> Array:
         )
         unlike = cv2.transform(np.square(colour - guide), np.ones((1, 3)))
         weight = (np.exp(-unlike / 0.01) + 1e-3)[..., None] / (1 + abs(dx - 1) + abs(dy - 1))
-        total, weights = total + weight * cell, weights + weight
+        total += weight * cell
+        weights = weights + weight
     return total / weights
