@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import chain
 
 import bpy
@@ -15,7 +16,7 @@ from ..core.options import Options
 from ..scene.key_light import reset_key_light
 from ..scene.owned import calibration_of
 from ..scene.units import units_per_metre
-from .clicking import ClickTool
+from .clicking import ClickTool, PhotoFrame
 
 SUN_RAY = 3  # the drawn ray's length, in distances from the shadow's tip to the top
 
@@ -58,10 +59,16 @@ class DropObject(ClickTool, bpy.types.Operator):
 
     def finish(self, context: Context, points: list[Vector]) -> set[str]:
         from ..scene.placing import drop
+        from ..scene.viewpoint import Viewpoint
 
         click = self.region, self.region.data, points[0]
         origin = view3d_utils.region_2d_to_origin_3d(*click)
         ray = view3d_utils.region_2d_to_vector_3d(*click)
+        viewpoint = Viewpoint.of(context.scene)
+        if viewpoint and viewpoint.camera.distortion:  # the viewport draws that lens as a pinhole
+            with suppress(PanoError):  # the view is not through the camera
+                ray = viewpoint.ray(PhotoFrame(context.scene, self.region).to_photo(points[0]))
+                origin = viewpoint.position
         drop(context.scene, context.selected_objects, origin, ray)
         return {"FINISHED"}
 
@@ -159,4 +166,30 @@ class SetScale(ClickTool, bpy.types.Operator):
         settings.known_ends = self.ends
         settings.known_length = self.length
         settings.use_known_length = True
+        return {"FINISHED"}
+
+
+class SetFocus(ClickTool, bpy.types.Operator):
+    """Click what the photo is focused on. Objects then blur as the photo does at their distance"""
+
+    bl_idname = "pano_extrapolate.set_focus"
+    bl_label = "Set Focus"
+
+    pixel: _marks(1)
+
+    prompts = ("something that is sharp in the photo",)
+
+    def finish(self, context: Context, points: list[Vector]) -> set[str]:
+        self.pixel = _flat(points)
+        return self.execute(context)
+
+    def execute(self, context: Context) -> set[str]:
+        try:
+            _check_inside(context.scene, self.pixel)
+        except PanoError as error:
+            self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
+        settings = context.scene.pano_extrapolate
+        settings.focus = self.pixel
+        settings.use_focus = True
         return {"FINISHED"}

@@ -103,21 +103,22 @@ def _gradient(tile: Array, sigma: float) -> Array:
     return np.dstack([cv2.Sobel(smooth, cv2.CV_32F, *order) / 8 for order in ((1, 0), (0, 1))])
 
 
-def _edges(tile: Array) -> Array:
-    """(N, 2): the slope under each probe's blur, at the middle of each edge."""
+def find_edges(tile: Array) -> tuple[Mask, Array]:
+    """The middle of each edge, in the root of the light; and its slope under each probe, (N, 2)."""
     fine, coarse = (_gradient(tile, sigma) for sigma in PROBE_SIGMAS)
     across, down = (np.int16(np.clip(coarse[..., axis], -1, 1) * 30_000) for axis in (0, 1))
     least = 30_000 * EDGE_CONTRAST / (math.sqrt(math.tau) * (PROBE_SIGMAS[1] + 1))
     on_edge = cv2.Canny(across, down, least, least, L2gradient=True) > 0
-    return np.column_stack([np.linalg.norm(each[on_edge], axis=-1) for each in (fine, coarse)])
+    slopes = [np.linalg.norm(each[on_edge], axis=-1) for each in (fine, coarse)]
+    return on_edge, np.column_stack(slopes)
 
 
-def _blur(tiles: list[Array]) -> float:
+def blur_of(slopes: Array) -> float:
     """A step of blur s, blurred again by p, has a slope in proportion to 1 / sqrt(s² + p²).
 
     So two such slopes give s, whatever the step's height (Zhuo and Sim, 2011).
     """
-    fine, coarse = np.concatenate([_edges(tile) for tile in tiles]).T
+    fine, coarse = slopes.T
     if len(fine) < FEWEST_EDGE_PIXELS:
         return 0.0
     strongest = coarse >= np.percentile(coarse, 100 - STRONGEST_PERCENT)
@@ -158,7 +159,7 @@ def measure_finish(plate: Plate) -> Finish:
     return Finish(
         fine_grain,
         coarse_grain,
-        _blur(tiles),
+        blur_of(np.concatenate([find_edges(tile)[1] for tile in tiles])),
         black=_black(small) / plate.exposure,
         white=UNCLIPPED_WHITE / plate.exposure if plate.is_linear else _white(small),
     )
