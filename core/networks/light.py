@@ -13,6 +13,7 @@ LOBES = 3
 KINDS = 3
 MEASURES = 9
 POOLS = 4
+ALL = slice(None)
 DARKEST = 0.02  # added before the log, which turns a shadow into one step on any albedo
 
 
@@ -63,10 +64,13 @@ class LightNetwork(nn.Module):
             nn.Linear(2 * config.size, 4 * LOBES + KINDS + MEASURES),
         )
 
-    def forward(self, tokens: Tensor, srgb: Tensor, cues: Tensor) -> tuple[Tensor, ...]:
+    def forward(
+        self, tokens: Tensor, srgb: Tensor, cues: Tensor, masked: Tensor | slice = ALL
+    ) -> tuple[Tensor, ...]:
         """From tokens, the picture at 16 pixels to a token, and `lighting.reading.light_cues`:
 
-        sunlit (B, 1, 16 H, 16 W): logits, supposing that there is a sun;
+        sunlit (B, 1, 16 H, 16 W): logits, supposing that there is a sun. They are the dearest
+            part, so training picks the examples to be `masked`;
         lobes (B, LOBES, 4): a von Mises-Fisher mixture of where the sources are. Each row is a
             direction times its concentration, then the logit of its weight;
         kinds (B, KINDS): logits, in the order of `lighting.reading.Kind`;
@@ -86,6 +90,7 @@ class LightNetwork(nn.Module):
         # Concentrations run from 1 to hundreds, so the length is squared.
         vectors = vectors * (1 + vectors.norm(dim=2, keepdim=True))
 
+        x = x[masked]
         for grow in self.decoder:
-            x = grow(x, skips.pop())
+            x = grow(x, skips.pop()[masked])
         return self.sunlit(x).float(), torch.cat([vectors, shares], 2), kinds, measures

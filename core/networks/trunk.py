@@ -2,7 +2,6 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from .backbone import TOKEN_SIZE
 
@@ -22,7 +21,9 @@ class _Layer(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         queries, keys, values = self.attend(x).unflatten(2, (3, HEADS, -1)).permute(2, 0, 3, 1, 4)
-        attended = functional.scaled_dot_product_attention(queries, keys, values)
+        # Written out, as the CPU's fused attention trains several times slower in bfloat16.
+        scores = (queries * queries.shape[-1] ** -0.5) @ keys.transpose(2, 3)
+        attended = scores.softmax(3) @ values
         x = x + self.gather(attended.transpose(1, 2).flatten(2))
         return x + self.think(x)
 

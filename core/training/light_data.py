@@ -12,23 +12,28 @@ import cv2
 import numpy as np
 
 from ..arrays import Array
+from ..depth.estimate import sphere_prior
+from ..depth.view import PRIOR_HEIGHT
 from ..geometry import sphere
 from ..geometry.camera import Camera
+from ..inference.runtime import Runtime
 from ..inference.views import BACKBONE_PIXELS, frame_size, random_frame
 from ..io.files import read_exr
 from ..lighting.reading import Kind, light_cues
 from ..networks.spec import LIGHT_PIXELS_PER_TOKEN, PATCH
 from ..plate import read_plate
+from .depth_data import BRIGHTEST
 from .gan.scenes import exposure
 from .library import Entry, readable
 from .light_truth import SAMPLES, LightTruth
 from .photos import as_calibrated, random_gain, tone
 from .shards import Example
 
-VIEWS_PER_PANORAMA = {Kind.SUN: 18, Kind.OVERCAST: 5, Kind.LAMPS: 8}
+VIEWS_PER_PANORAMA = {Kind.SUN: 30, Kind.OVERCAST: 8, Kind.LAMPS: 16}
 USES_PER_ROOM_VIEW = 2  # an outdoor view already comes under several skies
 SMALLEST_CROP = 0.72
 TALLEST = 1024
+DEPTH_GRID = (16, 16)
 PANORAMA_HFOVS_DEG = (55, 95)  # a narrower view of most panoramas is a blur
 PANORAMA_PITCHES_DEG = (-16, 8)
 SOFTENED_SHARE = 0.3  # of synthetic views, so that sharpness does not tell them from real ones
@@ -39,6 +44,7 @@ class View:
     linear: Array
     camera: Camera
     truth: LightTruth
+    is_synthetic: bool
     sunlit: Array | None = None
     depth: Array | None = None  # metres
 
@@ -50,9 +56,8 @@ class View:
         maps = (self.linear, self.sunlit, self.depth)
         linear, sunlit, depth = (None if x is None else x[top:bottom, left:right] for x in maps)
         assert linear is not None
-        return View(
-            linear, self.camera.cropped(left, top, right, bottom), self.truth, sunlit, depth
-        )
+        camera = self.camera.cropped(left, top, right, bottom)
+        return replace(self, linear=linear, camera=camera, sunlit=sunlit, depth=depth)
 
 
 def _or_unknown(values: Any, *shape: int) -> Array:
@@ -76,7 +81,7 @@ def _example(view: View, rng: random.Random) -> Example:
 
     gain = random_gain(rng)
     srgb = tone(fitted(view.linear) * gain, rng)
-    if view.depth is not None and rng.random() < SOFTENED_SHARE:
+    if view.is_synthetic and rng.random() < SOFTENED_SHARE:
         srgb = cv2.GaussianBlur(srgb, (0, 0), rng.uniform(0.4, 1))
     truth = view.truth.exposed(gain).seen_by(view.camera, is_mirrored)
     roll = -view.camera.roll_deg if is_mirrored else view.camera.roll_deg
@@ -111,9 +116,8 @@ def _synthetic_view(path: Path) -> View | None:
     else:
         return None
     linear = read_plate(path.with_suffix(".jpg")).linear()
-    return View(
-        linear, Camera(**record["camera"]), truth, sunlit, read_exr(path.with_suffix(".exr"))
-    )
+    depth = read_exr(path.with_suffix(".exr"))
+    return View(linear, Camera(**record["camera"]), truth, True, sunlit, depth)
 
 
 def from_records(records: Iterable[Path], rng: random.Random) -> Iterator[Example]:
@@ -142,8 +146,17 @@ def _camera_in(notes: dict[str, Any], rng: random.Random) -> Camera:
     return replace(camera, pitch_deg=pitch)
 
 
+def _distances(entry: Entry, panorama: Array, notes: dict[str, Any], teacher: Runtime) -> Array:
+    """A small panorama of metres, model-labelled. It is NaN unless the camera's height is noted."""
+    small = sphere.resize(panorama, PRIOR_HEIGHT)
+    prior = sphere_prior(small * exposure(small, entry.is_hdr), teacher)
+    metres = np.exp(prior[..., 0]) * notes.get("camera_height", np.nan)
+    return np.where(prior[..., 1] > 0, np.inf, metres)
+
+
 def from_panoramas(entries: Iterable[Entry], rng: random.Random) -> Iterator[Example]:
     """Views of real panoramas, each of which may have notes in a JSON file beside it."""
+    teacher = Runtime()
     for entry, panorama in readable(entries, TALLEST):
         sidecar = entry.path.with_suffix(".json")
         notes = json.loads(sidecar.read_text(encoding="utf-8-sig")) if sidecar.exists() else {}
@@ -152,8 +165,12 @@ def from_panoramas(entries: Iterable[Entry], rng: random.Random) -> Iterator[Exa
             continue
         # A clipped picture with no sun teaches only its kind, which a few views do.
         count = VIEWS_PER_PANORAMA[truth.kind if truth.directions is not None else Kind.OVERCAST]
+        distances = _distances(entry, panorama, notes, teacher)
         for _ in range(count):
             camera = _camera_in(notes, rng)
             linear = camera.resized(round(1.5 * camera.width)).view(panorama)
             gain = exposure(linear[::8, ::8], entry.is_hdr)
-            yield _example(View(np.minimum(linear * gain, 2), camera, truth.exposed(gain)), rng)
+            rays = camera.rays(DEPTH_GRID)
+            depth = sphere.nearest(distances, rays) / np.linalg.norm(rays, axis=-1)
+            exposed = np.minimum(linear * gain, BRIGHTEST)
+            yield _example(View(exposed, camera, truth.exposed(gain), False, depth=depth), rng)
