@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -33,12 +32,15 @@ from .lighting.edits import with_sun_options
 from .lighting.estimate import LightEstimate, estimate_light, given_sun
 from .lighting.panorama import Panorama
 from .lighting.reading import LightReading, read_light
-from .lighting.sunlit import read_mask, sharpened
+from .lighting.sunlit import sharpened
 from .options import Options
 from .plate import Plate
+from .plate.matte import as_mask, read_mask, read_matte
 from .stages import CALIBRATE, EXTRAPOLATE, Stage
+from .steps import changed_options, keep_steps, step
 from .surroundings.assembly import Surroundings, surround
 from .surroundings.surfaces import Surfaces
+from .tracking.clean_plate import clean_plate
 from .tracking.follow import Tracks, follow_corners
 from .tracking.motion import Motion
 from .tracking.solve import FirstPicture, find_motion
@@ -46,23 +48,7 @@ from .tracking.sweep import Sweep, sweep
 
 SWEEP_HEIGHT = 1024
 
-Result = TypeVar("Result")
 Progress = Callable[[str, float], None]  # takes a long step's name, and the share that is done
-_OPTIONS_READ: dict[str, set[str]] = {}  # by each step
-
-
-def step(*reads: Stage | str) -> Callable[[Callable[..., Result]], cached_property[Result]]:
-    """A `cached_property` that `Shot.edited` keeps while the options that it reads are the same.
-
-    Name those that it reads through other steps too. A stage stands for all of its own.
-    """
-
-    def declare(method: Callable[..., Result]) -> cached_property[Result]:
-        groups = (each.options if isinstance(each, Stage) else [each] for each in reads)
-        _OPTIONS_READ[method.__name__] = set().union(*groups)
-        return cached_property(method)
-
-    return declare
 
 
 class Shot:
@@ -89,12 +75,9 @@ class Shot:
             raise UsageError("other frames are another plate: open the shot anew")
         shot = Shot(self.plate, options, self.runtime)
         shot.progress = self.progress
-        old = vars(self.options)
-        changed = {name for name, value in vars(options).items() if value != old[name]}
+        changed = changed_options(self.options, options)
         changed |= {name for name, now in shot._stamps.items() if now != self._stamps.get(name)}
-        for name, reads in _OPTIONS_READ.items():
-            if name in vars(self) and changed.isdisjoint(reads):
-                vars(shot)[name] = vars(self)[name]
+        keep_steps(self, shot, changed)
         return shot
 
     def prepare_to_invent(self) -> None:
@@ -133,35 +116,45 @@ class Shot:
         return self.plate.bars.around(self.camera)
 
     @step(CALIBRATE)
+    def scenery(self) -> Plate:
+        """The plate, without whatever only passes through a clip."""
+        return clean_plate(self.plate, self.motion) if self.plate.clip else self.plate
+
+    @step(CALIBRATE)
     def quick_view(self) -> DepthView:
-        return quick_view(self.plate, self.camera, self.features.tokens, self.runtime)
+        return quick_view(self.scenery, self.camera, self.features.tokens, self.runtime)
 
     @step(CALIBRATE, "model")
     def light_reading(self) -> LightReading:
         model = self.options.files().get("model")
-        return read_light(self.plate, self.camera, self.features.tokens, self.runtime, model)
+        return read_light(self.scenery, self.camera, self.features.tokens, self.runtime, model)
 
     @step("sunlit")
     def given_mask(self) -> NDArray[np.uint8] | None:
         return read_mask(Path(self.options.sunlit), self.plate) if self.options.sunlit else None
 
     @step("holdout")
+    def holdout_matte(self) -> Plate | None:
+        return read_matte(Path(self.options.holdout), self.plate) if self.options.holdout else None
+
+    @step("holdout")
     def holdout(self) -> NDArray[np.uint8] | None:
-        return read_mask(Path(self.options.holdout), self.plate) if self.options.holdout else None
+        """Of the first frame."""
+        return as_mask(self.holdout_matte.frame, self.plate) if self.holdout_matte else None
 
     @step(CALIBRATE, "model", "sun", "sun_marks", "sunlit")
     def light(self) -> LightEstimate:
         level = self.quick_view.level
         sun = given_sun(self.options, self.frame_camera)
         reading = self.light_reading
-        return estimate_light(self.plate, self.camera, reading, level, sun, self.given_mask)
+        return estimate_light(self.scenery, self.camera, reading, level, sun, self.given_mask)
 
     def sunlit(self, size: tuple[int, int] | None = None) -> NDArray[np.uint8]:
         """255 where the sun reaches the plate's surfaces. It has the plate's size unless told."""
         size = size or self.plate.size
         if self.given_mask is not None:
             return cv2.resize(self.given_mask, size, interpolation=cv2.INTER_AREA)
-        return sharpened(self.plate, self.light.sunlit, size)
+        return sharpened(self.scenery, self.light.sunlit, size)
 
     @cached_property
     def look(self) -> Look:
@@ -179,14 +172,19 @@ class Shot:
     def surfaces(self) -> Surfaces:
         chances = self.light_reading.chances
         walls = self.calibration.wall_azimuth_deg
-        return Surfaces(self.plate, self.camera, self.features, self.quick_view, chances, walls)
+        return Surfaces(self.scenery, self.camera, self.features, self.quick_view, chances, walls)
+
+    @step(CALIBRATE)
+    def sweep(self) -> Sweep | None:
+        """With our own depth, as the panorama must not rest on a later stage's options."""
+        return sweep(self.scenery, self.motion, DepthModels(self.runtime).of_plate, SWEEP_HEIGHT)
 
     @step(CALIBRATE, EXTRAPOLATE)
     def surroundings(self) -> Surroundings:
         options = self.options
         if options.hdri:
             hdri = own_hdri(Path(options.hdri))
-            made = around_plate(hdri, options.hdri_turn, self.plate, self.camera, options.width)
+            made = around_plate(hdri, options.hdri_turn, self.scenery, self.camera, options.width)
             return Surroundings(made)
         if options.library:
             for share, activity in index_library(Path(options.library), self.runtime):
@@ -210,11 +208,7 @@ class Shot:
 
     @step(CALIBRATE, "depth_model")
     def plate_view(self) -> DepthView:
-        return self.motion.with_parallax(self.depth_models.of_plate(self.plate, self.camera))
-
-    @step(CALIBRATE, "depth_model")
-    def sweep(self) -> Sweep | None:
-        return sweep(self.plate, self.motion, self.depth_models.of_plate, SWEEP_HEIGHT)
+        return self.motion.with_parallax(self.depth_models.of_plate(self.scenery, self.camera))
 
     @step(CALIBRATE, EXTRAPOLATE, "depth_model")
     def around(self) -> DepthSphere:
@@ -242,4 +236,4 @@ class Shot:
 
     @cached_property
     def mesh(self) -> Mesh:
-        return build_mesh(self.geometry, self.panorama.dome, self.plate)
+        return build_mesh(self.geometry, self.panorama.dome, self.scenery)

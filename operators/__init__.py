@@ -1,6 +1,7 @@
 """The buttons: each polls, calls the application and reports."""
 
 from .click_tools import DropObject, SetScale, SunFromShadow
+from .downloads import DeclineHDRIs, DownloadHDRIs, FindHDRIs
 from .extrapolate import BakeBlend, ExportFiles, ExtrapolateEnvironment, RebuildPart
 from .painting import ClearMask, PaintMask
 from .rig import AddProbes, RemoveRig, ResetKeyLight
@@ -18,6 +19,9 @@ CLASSES = (
     PaintMask,
     ClearMask,
     PickPlace,
+    FindHDRIs,
+    DownloadHDRIs,
+    DeclineHDRIs,
     AddPhoto,
     RemovePhoto,
     ResetKeyLight,

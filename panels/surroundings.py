@@ -1,11 +1,18 @@
 """The panorama, and the ways to steer it."""
 
+from pathlib import Path
+
 import bpy
 from bpy.types import Context
 
+from ..core.library.poly_haven_names import CREDIT, holds_downloads
 from ..scene.animation import blend_by_frame
 from ..scene.owned import has_rig, is_baked, part_of, sources_of
 from .widgets import MAIN_PANEL, Folded, Sidebar, fields, paragraph
+
+
+def borrowed_places(scene: bpy.types.Scene) -> list[str]:
+    return [*dict.fromkeys(each["place"] for each in sources_of(scene).get("borrowed", ()))]
 
 
 class SurroundingsPanel(Sidebar, bpy.types.Panel):
@@ -18,8 +25,10 @@ class SurroundingsPanel(Sidebar, bpy.types.Panel):
         settings = scene.pano_extrapolate
         if (panorama := part_of(scene, "Ambient")) and panorama.preview:
             self.layout.template_icon(panorama.preview.icon_id, scale=8)
-        for place in dict.fromkeys(each["place"] for each in sources_of(scene).get("borrowed", ())):
-            paragraph(self.layout, context, f"Borrowed from {place}", "ASSET_MANAGER")
+        for place in borrowed_places(scene):
+            is_credited = holds_downloads(Path(settings.library_folder() or "", place).parent)
+            text = f"Borrowed from {place}" + (f". {CREDIT}" if is_credited else "")
+            paragraph(self.layout, context, text, "ASSET_MANAGER")
         is_invented = not settings.hdri
         fields(self.layout, settings, label=is_invented and not settings.like, seed=is_invented)
         if has_rig(scene) and not is_baked(scene) and blend_by_frame(scene):

@@ -20,6 +20,7 @@ from rigging import add_box, build, environment, pixel_of
 from window import Layout, Window, unregistered
 
 from pano_extrapolate import operators, panels
+from pano_extrapolate.interface.errand import Offer
 from pano_extrapolate.interface.job import Job
 from pano_extrapolate.interface.live import follower
 from pano_extrapolate.interface.preferences import Preferences
@@ -79,7 +80,8 @@ def test_the_panel_starts_with_the_photo_and_one_button(scene):
     assert layout.fields[:2] == ["filepath", "image"]
     assert layout.buttons[0].name == "extrapolate_environment"
     assert all(
-        getattr(buttons, each.name).poll() or each.name == "bake_blend" for each in layout.buttons
+        getattr(buttons, each.name).poll() or each.name in ("bake_blend", "find_hdris")
+        for each in layout.buttons
     )
     layout = Layout()
     preferences = SimpleNamespace(layout=layout, bl_rna=Preferences.bl_rna)
@@ -87,7 +89,8 @@ def test_the_panel_starts_with_the_photo_and_one_button(scene):
     assert "python" in layout.fields
 
 
-def test_every_setting_and_button_is_in_the_panel(scene, settings, source):
+def test_every_setting_and_button_is_in_the_panel(scene, settings, source, monkeypatch):
+    monkeypatch.setattr(panels.library, "offers", [Offer("2 HDRIs", [], "hdris", "hdris")])
     settings.filepath = ""
     settings.known_ends, settings.sun_marks = range(4), range(6)
     settings.horizon, settings.focus, settings.lines = range(4), range(2), "[]"
@@ -164,7 +167,7 @@ def start_in_window(monkeypatch, window, **properties):
     button = unregistered(operators.ExtrapolateEnvironment, options=options, **properties)
     with monkeypatch.context() as patch:
         app = SimpleNamespace(app=SimpleNamespace(background=False))
-        patch.setattr(operators.extrapolate, "bpy", app)
+        patch.setattr(operators.working, "bpy", app)
         assert button.invoke(window, None) == {"RUNNING_MODAL"}
     return button
 

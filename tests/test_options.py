@@ -12,7 +12,7 @@ from pano_extrapolate.core.stages import STAGES
 
 from pano_extrapolate.cli.arguments import build_parser
 from pano_extrapolate.outputs.keys import stage_keys
-from pano_extrapolate.worker.request import Request
+from pano_extrapolate.worker.request import Request, from_line
 
 DOCS = Path(__file__).resolve().parent.parent / "docs/cli.md"
 NEEDED_BY = {
@@ -99,7 +99,7 @@ def test_an_option_reaches_the_worker_and_the_keys_from_its_stage_on(name, data)
     except UsageError:
         return  # such as an odd width
     request = Request("environment", "a.jpg", "out", options)
-    assert Request.from_line(request.to_line().decode()).options == options
+    assert from_line(request.to_line().decode()).options == options
     if options != plain:
         before, after = (stage_keys(each, "plate") for each in (plain, options))
         first = next(index for index, stage in enumerate(STAGES) if name in stage.options)
@@ -109,7 +109,7 @@ def test_an_option_reaches_the_worker_and_the_keys_from_its_stage_on(name, data)
 def test_numpy_numbers_and_paths_reach_the_worker():
     options = Options(sun=np.float32([90, 30]), seed=np.int64(3), like=Path("a.jpg"))
     line = Request("environment", "a.jpg", "out", options).to_line().decode()
-    assert Request.from_line(line).options == Options(sun=(90, 30), seed=3, like="a.jpg")
+    assert from_line(line).options == Options(sun=(90, 30), seed=3, like="a.jpg")
 
 
 @pytest.mark.parametrize(

@@ -136,6 +136,7 @@ def write_environment(
         folder=folder,
         frames=_frames(shot.motion, geometry.camera_height),
         clip=ClipLink.of(shot.plate),
+        holdout_clip=ClipLink.of(shot.holdout_matte) if shot.holdout_matte else None,
         lights=(_as_sun(panorama.key, list(steps.values())), *lamps),
         shade=_write_shade(sunlit, panorama, geometry, folder),
         mesh=shot.mesh,
@@ -148,6 +149,6 @@ def write_environment(
         foot=placement.foot,
         radius=placement.radius,
         plate_id=plate_id,
-        plate=shot.plate.write_copy(folder).name if with_plate else None,
+        plate=shot.scenery.write_copy(folder).name if with_plate else None,
         blends=tuple(steps),
     ).save()

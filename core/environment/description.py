@@ -63,6 +63,7 @@ class Environment:
     folder: Path
     frames: tuple[Frame, ...]  # a still is a clip of one frame
     clip: ClipLink | None
+    holdout_clip: ClipLink | None  # if the holdout moves; `mattes` has its first frame
     lights: tuple[Light, ...]  # the sun comes first
     shade: GroundShade | None
     mesh: Mesh
@@ -102,6 +103,7 @@ class Environment:
         record = {
             "frames": [asdict(frame) for frame in self.frames],
             "clip": self.clip and asdict(self.clip),
+            "holdout_clip": self.holdout_clip and asdict(self.holdout_clip),
             "lights": [light_to_json(light) for light in self.lights],
             "shade": self.shade and asdict(self.shade),
             "mattes": {name: path.name for name, path in self.mattes.items()},
@@ -124,6 +126,7 @@ class Environment:
                 folder=folder,
                 frames=tuple(map(Frame.from_json, record["frames"])),
                 clip=ClipLink.from_json(record["clip"]),
+                holdout_clip=ClipLink.from_json(record["holdout_clip"]),
                 lights=tuple(map(light_from_json, record["lights"])),
                 shade=record["shade"] and GroundShade.from_json(record["shade"]),
                 mesh=Mesh(**{field.name: arrays[field.name] for field in fields(Mesh)}),

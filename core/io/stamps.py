@@ -1,5 +1,8 @@
 """Noticing that a file which an option names has changed, without reading it."""
 
+import glob
+import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from ..options import Options
@@ -8,11 +11,17 @@ from .files import stamp
 Stamps = list[tuple[str, tuple[int, int] | None]]
 
 
+def _files(path: Path) -> Iterable[Path]:
+    """A folder's, with its subfolders' but no hidden ones; a numbered sequence's; or that one."""
+    if path.is_dir():
+        return path.rglob("[!.]*.*")
+    if "#" in path.name:
+        return path.parent.glob(re.sub("#+", "*", glob.escape(path.name)))
+    return [path]
+
+
 def _stamps(path: Path) -> Stamps:
-    """Of a file, or of the files in a folder and below it that are not hidden."""
-    if not path.is_dir():
-        return [(path.name, stamp(path))]
-    return [(each.name, stamp(each)) for each in sorted(path.rglob("[!.]*.*"))]
+    return [(each.name, stamp(each)) for each in sorted(_files(path))]
 
 
 def input_stamps(options: Options) -> dict[str, list[Stamps]]:

@@ -4,6 +4,7 @@ from argparse import Action, ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 from typing import Any
 
+from ..core.library.poly_haven_names import SIZES
 from ..core.options import PRESET_NAMES, SPECS, TRAINING_MINUTES, Options
 from ..core.stages import CALIBRATE, STAGES, Stage, stages_up_to
 
@@ -57,6 +58,17 @@ def _stage(parser: ArgumentParser, last: Stage) -> None:
             )
 
 
+def _library(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folder", metavar="FOLDER", help="run again to resume")
+    add("--size", choices=SIZES, default=SIZES[0], help=f"of each HDRI ({SIZES[0]})")
+    only_help = "take only this HDRI, or those with this label; may be repeated"
+    add("--only", action="append", default=[], metavar="NAME_OR_LABEL", help=only_help)
+    add("--most", type=_positive, metavar="N", help="take only the N most popular")
+    add("--yes", action="store_true", help="agree to the stated size without being asked")
+    add("--index-only", action="store_true", help="download nothing")
+
+
 def _train(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("panoramas", nargs="*", type=Path, metavar="PANORAMAS", help="folders of panoramas")
@@ -108,6 +120,7 @@ def build_parser() -> ArgumentParser:
     labels = command("labels", "list the scene labels of the model, and of a library")
     for name in ("model", "library"):
         _add_option(labels, name)
+    _library(command("library", "fill a folder with Poly Haven's CC0 HDRIs, and index it"))
     _train(command("train", "train or fine-tune a network"))
     _evaluate(command("evaluate", "measure a panorama model, into an HTML report"))
     _synthesise(command("synthesise", "render synthetic scenes with exact depth, to train on"))

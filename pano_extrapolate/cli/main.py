@@ -4,10 +4,11 @@ import logging
 import shutil
 import sys
 from argparse import Namespace
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from importlib.util import find_spec
 from itertools import chain
+from typing import TYPE_CHECKING
 
 from ..blender import quiet, require_bpy
 from ..core.errors import PanoError, UsageError
@@ -16,6 +17,9 @@ from ..core.stages import COMPOSITE, STAGES
 from ..installation import IS_EXTENSION, libraries_explained
 from .arguments import build_parser
 
+if TYPE_CHECKING:
+    from ..core.inference.runtime import Runtime
+
 NEED_TORCH = ("train", "evaluate", "export")
 
 
@@ -23,21 +27,27 @@ def _report(message: str) -> None:
     print(f"pano-extrapolate: {message}", file=sys.stderr)
 
 
+@contextmanager
+def _runtime() -> Iterator["Runtime"]:
+    from .. import api
+    from ..core.inference.runtime import Runtime
+    from ..worker.networks import RemoteNetworks
+
+    with closing(RemoteNetworks()) as remote:
+        yield Runtime(remote.load) if IS_EXTENSION else api.runtime
+
+
 def _run_stage(args: Namespace) -> int:
     options = Options(**{name: value for name, value in vars(args).items() if name in SPECS})
     if args.command == COMPOSITE.name:
         require_bpy()
-    from .. import api
-    from ..core.inference.runtime import Runtime
-    from ..worker.networks import RemoteNetworks
     from .batch import Batch
     from .plates import Folders, find_plates
 
     plates = find_plates(args.plates, args.output, _report)
     folders = Folders(plates, args.output)
     folders.check_spares([*plates, *chain(*options.paths().values())])
-    with closing(RemoteNetworks()) as remote:
-        runtime = Runtime(remote.load) if IS_EXTENSION else api.runtime
+    with _runtime() as runtime:
         outcomes = Batch(options, args.command, runtime, _report).run(folders)
     done, kept, failed = (outcomes[name] for name in ("done", "up to date", "failed"))
     if len(plates) > 1 or not failed:
@@ -53,6 +63,13 @@ def _labels(args: Namespace) -> int:
     for label in known_labels(args.model, args.library):
         print(label)
     return 0
+
+
+def _library(args: Namespace) -> int:
+    from .library import run_library
+
+    with _runtime() as runtime:
+        return run_library(args, runtime, _report)
 
 
 def _train(args: Namespace) -> int:
@@ -99,6 +116,7 @@ def _export(args: Namespace) -> int:
 COMMANDS = {
     **{stage.name: _run_stage for stage in STAGES},
     "labels": _labels,
+    "library": _library,
     "train": _train,
     "evaluate": _evaluate,
     "synthesise": _synthesise,

@@ -23,8 +23,9 @@ from ..scene.owned import calibration_of, has_rig, plate_id
 from ..scene.rig import build_rig, preview_surroundings
 from ..worker.client import worker
 from ..worker.request import Request, Task
+from .errand import start_worker
 from .photo import is_other_photo
-from .preferences import absolute, preference
+from .preferences import absolute
 
 
 class Job:
@@ -65,8 +66,7 @@ class Job:
         )
         self.folder = Path(self.scratch.name)
         try:
-            request = self._request(scene, export_to or self.folder)
-            worker.start(request, absolute(preference("python")), bpy.app.online_access)
+            start_worker(self._request(scene, export_to or self.folder))
         except BaseException:
             self.scratch.cleanup()
             raise
@@ -136,8 +136,7 @@ class Job:
         settings.show_result(self.filepath, source)
 
     def close(self) -> None:
-        if worker.activity:
-            worker.stop()
+        worker.abandon()
         self.scratch.cleanup()
 
 

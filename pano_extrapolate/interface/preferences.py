@@ -45,3 +45,11 @@ def preference(name: str) -> str:
     """Empty if a script registered the add-on by hand, as it then has no preferences."""
     addon = bpy.context.preferences.addons.get(ADDON_ID)
     return str(getattr(addon.preferences, name)) if addon else ""
+
+
+def set_preference(name: str, value: str) -> bool:
+    """Returns whether there are any preferences to hold it."""
+    if addon := bpy.context.preferences.addons.get(ADDON_ID):
+        setattr(addon.preferences, name, value)
+        bpy.context.preferences.is_dirty = True  # or Blender would not save it
+    return bool(addon)

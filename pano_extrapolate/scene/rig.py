@@ -16,7 +16,7 @@ from .camera_track import track_of
 from .carrying import Carrier
 from .compositor import ensure_compositor
 from .edits import EditGuard, remember
-from .footage import CLIP, build_footage, play_footage
+from .footage import CLIP, build_footage, link_matte, play_footage
 from .lights import build_lights
 from .masks import HOLDOUT_MATTE, MASKS
 from .migration import migrate
@@ -130,7 +130,9 @@ def _build_masks(owned: Owned, source: Environment, afresh: bool) -> None:
             owned.image(role, source.mattes[mask.option])
         elif afresh:
             owned.discard(role)
-    if holdout := source.mattes.get("holdout"):
+    if source.holdout_clip:
+        link_matte(owned, source.holdout_clip)
+    elif holdout := source.mattes.get("holdout"):
         owned.image(HOLDOUT_MATTE, holdout, is_data=True)
     else:
         owned.discard(HOLDOUT_MATTE)

@@ -7,7 +7,7 @@ from typing import IO, Any
 
 from ..core.errors import PanoError
 from .process import Process, launch_environment
-from .request import REPLY_MARK, Request
+from .request import REPLY_MARK, ErrandRequest, Request
 
 __all__ = ["POLL_SECONDS", "Worker", "launch_environment", "worker"]
 
@@ -32,15 +32,16 @@ class Worker:
         self.progress = 0.0
         self.activity = ""  # what it is doing; empty when it is idle
         self.notice = ""  # for the artist: that the preferences' Python uses no GPU, and why
+        self.result: Any = None  # of the last errand
         self._replies = Replies()
 
-    def start(self, request: Request, python: str | None, online: bool) -> None:
+    def start(self, request: Request | ErrandRequest, python: str | None, online: bool) -> None:
         process = self.process
         is_alive = process is not None and process.child.poll() is None
         if not (process and is_alive and (process.python, process.online) == (python, online)):
             process = self._launch(python, online)
         self.progress = 0.0
-        self.activity = "Reading the photo"
+        self.activity = "Reading the photo" if isinstance(request, Request) else "Starting"
         process.send(request.to_line())
 
     def _launch(self, python: str | None, online: bool) -> Process:
@@ -66,12 +67,18 @@ class Worker:
                 if "error" in reply:
                     raise PanoError(reply["error"])
                 if "done" in reply:
+                    self.result = reply["done"]
                     return True
         except Empty:
             return False
         failure = self.process.failure()
         self.stop()
         raise failure
+
+    def abandon(self) -> None:
+        """Stop it if it is still at work. An idle one stays, with its networks loaded."""
+        if self.activity:
+            self.stop()
 
     def stop(self) -> None:
         if self.process:

@@ -11,7 +11,19 @@ REPLY_MARK = b"pano_extrapolate:"  # starts each reply, to tell it from anything
 
 
 @dataclass(frozen=True)
-class Request:
+class _Message:
+    def to_line(self) -> bytes:
+        return json.dumps(asdict(self)).encode() + b"\n"
+
+
+@dataclass(frozen=True)
+class ErrandRequest(_Message):
+    errand: str  # a function of `errands`
+    arguments: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Request(_Message):
     task: Task
     plate: str
     folder: str  # for the results
@@ -27,10 +39,9 @@ class Request:
         overruled: dict[str, Any] = {"sun_marks": None} if "sun" in self.lamp_edits else {}
         return replace(self.options, **overruled | self.lamp_edits)
 
-    def to_line(self) -> bytes:
-        return json.dumps(asdict(self)).encode() + b"\n"
 
-    @classmethod
-    def from_line(cls, line: str) -> "Request":
-        values = json.loads(line)
-        return cls(**values | {"options": Options(**values["options"])})
+def from_line(line: str) -> Request | ErrandRequest:
+    values = json.loads(line)
+    if "errand" in values:
+        return ErrandRequest(**values)
+    return Request(**values | {"options": Options(**values["options"])})

@@ -1,6 +1,6 @@
 """The process that runs the networks for Blender, and keeps them loaded between clicks.
 
-It reads one `Request` a line and answers with progress lines, then `done` or `error`. It ends
+It reads one request a line and answers with progress lines, then `done` or `error`. It ends
 when its input closes, so it cannot outlive Blender.
 """
 
@@ -16,8 +16,9 @@ from ..core.errors import PanoError
 from ..core.inference.runtime import load_torch
 from ..core.plate import is_clip, plate_digest
 from ..core.stages import RECONSTRUCT, stages_up_to
+from .errands import ERRANDS
 from .process import take_output
-from .request import REPLY_MARK, Request
+from .request import REPLY_MARK, ErrandRequest, Request, from_line
 
 STAGES = stages_up_to(RECONSTRUCT.name)  # Blender itself does the last
 Say = Callable[[dict[str, Any]], None]
@@ -73,13 +74,26 @@ class Server:
         with_plate = plate_id != request.rig_plate_id or is_clip(Path(request.plate))
         write_environment(shot, folder, plate_id, with_plate, steps)
 
-    def answer(self, request: Request) -> None:
+    def _run_errand(self, request: ErrandRequest) -> Any:
+        steps = ERRANDS[request.errand](**request.arguments)
         try:
-            self._work(request)
+            while True:
+                share, activity = next(steps)
+                self.report(activity, share)
+        except StopIteration as end:
+            return end.value
+
+    def answer(self, request: Request | ErrandRequest) -> None:
+        result = None
+        try:
+            if isinstance(request, ErrandRequest):
+                result = self._run_errand(request)
+            else:
+                self._work(request)
         except (PanoError, OSError, MemoryError) as error:
             self.say({"error": str(error) or "out of memory"})
         else:
-            self.say({"done": True})
+            self.say({"done": result})
 
 
 def main() -> None:
@@ -96,7 +110,7 @@ def main() -> None:
         say({"notice": cpu_notice()})
     server = Server(say)
     for line in sys.stdin:
-        server.answer(Request.from_line(line))
+        server.answer(from_line(line))
 
 
 if __name__ == "__main__":
