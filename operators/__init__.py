@@ -1,6 +1,6 @@
 """The buttons: each polls, calls the application and reports."""
 
-from .click_tools import DropObject, SetScale, SunFromShadow
+from .click_tools import DropObject, SetFocus, SetScale, SunFromShadow
 from .downloads import DeclineHDRIs, DownloadHDRIs, FindHDRIs
 from .extrapolate import BakeBlend, ExportFiles, ExtrapolateEnvironment, RebuildPart
 from .painting import ClearMask, PaintMask
@@ -16,6 +16,7 @@ CLASSES = (
     DropObject,
     SunFromShadow,
     SetScale,
+    SetFocus,
     PaintMask,
     ClearMask,
     PickPlace,

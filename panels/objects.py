@@ -4,7 +4,7 @@ import bpy
 from bpy.types import Context
 
 from ..scene.compositor import can_finish
-from ..scene.owned import has_rig
+from ..scene.owned import has_rig, part_of
 from .widgets import Folded, lockable, mask, paragraph
 
 
@@ -20,8 +20,8 @@ class CompositePanel(Folded, bpy.types.Panel):
         lockable(column, settings, "gloss", "hold_gloss")
         self.layout.prop(settings, "view")
         mask(self.layout, settings, "Holdout")
-        if any(settings.focus):
-            self.layout.prop(settings, "use_focus")
+        if has_rig(context.scene):
+            self._draw_focus(context)
         column = self.layout.column(align=True)
         column.label(text="Match the Photo")
         if has_rig(context.scene) and not can_finish(context.scene):
@@ -31,3 +31,12 @@ class CompositePanel(Folded, bpy.types.Panel):
             for name in ("grain", "softness", "black_level", "roll_off"):
                 column.prop(settings, name)
         self.layout.prop(settings, "layers_folder")
+
+    def _draw_focus(self, context: Context) -> None:
+        settings = context.scene.pano_extrapolate
+        column = self.layout.column(align=True)
+        column.operator("pano_extrapolate.set_focus", icon="CAMERA_DATA")
+        if any(settings.focus):
+            column.prop(settings, "use_focus")
+        if settings.use_focus and (camera := part_of(context.scene, "Camera")):
+            column.prop(camera.data.dof, "aperture_fstop")

@@ -10,6 +10,7 @@ import numpy as np
 from ..arrays import Array
 from ..depth.geometry import Geometry
 from ..geometry import sphere
+from ..geometry.focus import Focus
 from ..imaging.colour import to_bytes
 from ..io.files import atomic, write_exr, write_picture
 from ..lighting.fixtures import light_faces, with_key_on_set
@@ -23,8 +24,10 @@ from ..plate import Plate
 from ..plate.measure import measure_finish
 from ..tracking.motion import Motion
 from . import description as names
+from .defocus import measure_focus
 from .description import Environment, Frame, GroundShade
 from .footage import ClipLink
+from .gloss import estimate_gloss
 from .lamps import place_lamps
 from .lights import KEY_LIGHT, Sun
 from .placement import choose_placement
@@ -111,6 +114,16 @@ def _frames(motion: Motion, camera_height: float) -> tuple[Frame, ...]:
     return tuple(map(Frame, motion.cameras, positions))
 
 
+def _gloss(shot: Shot) -> float:
+    given = shot.options.gloss
+    return estimate_gloss(shot.scenery, shot.geometry) if given is None else given
+
+
+def _focus(shot: Shot) -> Focus | None:
+    pixel = shot.options.focus
+    return measure_focus(shot.scenery, shot.geometry, shot.frame_camera, pixel) if pixel else None
+
+
 def write_environment(
     shot: Shot,
     folder: Path,
@@ -146,6 +159,9 @@ def write_environment(
         calibration=shot.calibration.to_json() | shot.motion.summary(),
         sources=shot.sources.to_json() if shot.sources else {},
         finish=measure_finish(shot.plate),
+        slope=geometry.slope,
+        gloss=_gloss(shot),
+        focus=_focus(shot),
         foot=placement.foot,
         radius=placement.radius,
         plate_id=plate_id,

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from ..arrays import Array
 from ..geometry.camera import Camera
+from ..geometry.focus import Focus
 from ..geometry.mesh import Mesh
 from ..imaging.finish import Finish
 from .footage import ClipLink
@@ -73,6 +74,9 @@ class Environment:
     calibration: dict[str, Any]  # the content of camera.json
     sources: dict[str, Any]  # the content of sources.json; empty without a library
     finish: Finish  # the plate's grain, softness and levels, for objects to match
+    slope: tuple[float, float]  # the ground's rise along x and along y
+    gloss: float  # of level surfaces, 0 to 1
+    focus: Focus | None
     foot: Triple  # of the `Placement`
     radius: float
     plate_id: str
@@ -110,6 +114,9 @@ class Environment:
             "calibration": self.calibration,
             "sources": self.sources,
             "finish": self.finish,
+            "slope": self.slope,
+            "gloss": self.gloss,
+            "focus": self.focus,
             "foot": self.foot,
             "radius": self.radius,
             "plate_id": self.plate_id,
@@ -136,6 +143,9 @@ class Environment:
                 calibration=record["calibration"],
                 sources=record["sources"],
                 finish=Finish(*record["finish"]),
+                slope=tuple(record["slope"]),
+                gloss=record["gloss"],
+                focus=record["focus"] and Focus(*record["focus"]),
                 foot=tuple(record["foot"]),
                 radius=record["radius"],
                 plate_id=record["plate_id"],

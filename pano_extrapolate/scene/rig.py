@@ -15,6 +15,7 @@ from .camera import match_lens
 from .camera_track import track_of
 from .carrying import Carrier
 from .compositor import ensure_compositor
+from .depth_of_field import match_focus
 from .edits import EditGuard, remember
 from .footage import CLIP, build_footage, link_matte, play_footage
 from .lights import build_lights
@@ -114,6 +115,7 @@ def _build_parts(
     surroundings = build_surroundings(owned, source, frames)
     build_world(owned, anchor.to_euler().z)
     camera = _build_camera(owned, viewpoint)
+    match_focus(camera.data, source.focus, anchor.median_scale)
     if not source.clip:
         _show_plate(camera.data, owned.get("Plate"))
     _build_masks(owned, source, afresh)

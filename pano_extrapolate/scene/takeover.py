@@ -7,6 +7,7 @@ import bpy
 from ..core.geometry.camera import Camera
 from .colour_spaces import PLAIN_VIEWS, choose
 from .copies import is_shared, own_object
+from .device import has_gpu
 from .owned import Owned
 
 SETTINGS = {
@@ -33,6 +34,8 @@ def set_up_render(owned: Owned, camera: Camera) -> None:
     size = {"render.resolution_x": camera.width, "render.resolution_y": camera.height}
     for path, value in (SETTINGS | size).items():
         owned.borrow(path, value)
+    if has_gpu():
+        owned.borrow("cycles.device", "GPU")
     choose(partial(owned.borrow, "view_settings.view_transform"), PLAIN_VIEWS)
 
 

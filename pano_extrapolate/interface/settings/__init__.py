@@ -114,6 +114,7 @@ class Settings(
         self.filepath = filepath
         self.show_camera(source.camera)
         self.show_height(source.camera_height)
+        self.show_unless_held(gloss=source.gloss)
         self.is_showing_result = False
         self.is_behind = False
 
