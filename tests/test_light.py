@@ -16,6 +16,7 @@ from pano_extrapolate.core.imaging.colour import to_bytes
 from pano_extrapolate.core.io.files import read_exr
 from pano_extrapolate.core.lighting.direction import likeliest_direction
 from pano_extrapolate.core.lighting.estimate import estimate_light
+from pano_extrapolate.core.lighting.glints import add_lamps
 from pano_extrapolate.core.lighting.key import ground_irradiance, split_key
 from pano_extrapolate.core.lighting.marks import sun_from_marks
 from pano_extrapolate.core.lighting.reading import Kind, LightReading, Lobe
@@ -164,3 +165,15 @@ def test_the_command_writes_the_artists_sun_and_mask_back(street, tmp_path, caps
     Image.fromarray(mask.T).save(tmp_path / "mask.png")
     assert run("reconstruct", street, "-o", tmp_path, *options) == 1
     assert "a mask of 96x144 does not fit a plate of 288x192" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("has_window", [False, True])
+def test_a_lamp_is_drawn_with_its_power_and_hides_in_a_window_near_it(has_window):
+    dome = np.full((128, 256, 3), 0.3, np.float32)
+    if has_window:
+        dome[40:56, 134:150] = 1.2
+    lamp = KeyLight(sphere.to_direction(*np.radians([10, 25])), 10, np.float32([2, 1.5, 1]))
+    lit = add_lamps(dome, [lamp], white=1)
+    assert np.allclose(sphere.integrate(lit - dome), lamp.irradiance, rtol=1e-3)
+    changed = (lit.clip(0, 1) != dome.clip(0, 1)).any(2).sum()
+    assert changed == 0 if has_window else 0 < changed < 30

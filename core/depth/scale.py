@@ -41,11 +41,13 @@ def estimate_height(grounded: DepthView, median_depth: float, depth_error: float
 
 def _surface_point(grounded: DepthView, ray: Array) -> Array | None:
     """What a ray meets, in camera heights from the camera. None in the sky."""
-    log_depth, sky, _ = grounded.camera.warp(grounded.maps(), ray[None, None])[0][0, 0]
+    log_depth, sky, ground = grounded.camera.warp(grounded.maps(), ray[None, None])[0][0, 0]
     if sky > 0.5:
         return None
     point = ray * math.exp(log_depth)
-    return ray / -ray[2] if point[2] < NEAR_GROUND - 1 else point
+    if ground > 0.9:  # exact already, even on a slope
+        return point
+    return ray / -ray[2] if abs(point[2] + 1) < NEAR_GROUND else point
 
 
 def height_from_length(grounded: DepthView, rays: Array, metres: float, estimate: float) -> float:

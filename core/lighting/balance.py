@@ -20,6 +20,7 @@ LEVEL_TRUST = 0.75  # in the level that was read, against the generator's own
 TINT_TRUST = 0.75
 LARGEST_GAIN = 3.0
 PAINTED_LAMP_CONTRAST = 3.5  # times the average radiance: the brightest that a painted lamp stays
+DIMMEST_PAINTED_LAMP = 1.3  # of white, so that it still looks lit
 
 
 def _away_from_plate(camera: Camera) -> Array:
@@ -29,11 +30,12 @@ def _away_from_plate(camera: Camera) -> Array:
     return smoothstep(1, FADE_DEG / 180 * HEIGHT, pixels)
 
 
-def _without_painted_lamps(dome: Array, camera: Camera) -> Array:
-    """The generator's lamps are guesses, and would light the room a second time."""
-    brightest = PAINTED_LAMP_CONTRAST * total_light(sphere.resize(dome, HEIGHT)) / (4 * np.pi)
+def _without_painted_lamps(dome: Array, camera: Camera, white: float) -> Array:
+    """An invented room's lamps are guesses, and would light the room a second time."""
+    average = total_light(sphere.resize(dome, HEIGHT)) / (4 * np.pi)
+    brightest = max(PAINTED_LAMP_CONTRAST * average, DIMMEST_PAINTED_LAMP * white)
     levels = luminance(dome)
-    rows, columns = np.nonzero(levels > max(brightest, 1e-9))
+    rows, columns = np.nonzero(levels > brightest)
     rays = sphere.to_direction(
         sphere.longitudes(len(dome))[columns], sphere.latitudes(len(dome))[rows]
     )
@@ -64,7 +66,7 @@ def balanced(dome: Array, light: LightEstimate, camera: Camera, strength: float)
     It changes `dome`.
     """
     if light.kind == Kind.LAMPS and strength:
-        dome = _without_painted_lamps(dome, camera)
+        dome = _without_painted_lamps(dome, camera, light.white)
     if strength:
         dome *= sphere.resize(_gain_towards(light.fill, dome, camera, strength), len(dome))
     # In proportion, so that a shadow is as deep and as blue as the plate's own.
@@ -75,5 +77,6 @@ def balanced(dome: Array, light: LightEstimate, camera: Camera, strength: float)
     )
     if light.kind == Kind.SUN:
         return Panorama(dome, sources[0])
+    lamps = sources if light.kind == Kind.LAMPS else ()
     unlit = replace(sources[0], irradiance=np.zeros(3, np.float32))
-    return Panorama(dome, unlit, lamps=sources if light.kind == Kind.LAMPS else ())
+    return Panorama(dome, unlit, lamps=lamps, white=light.white)

@@ -28,7 +28,7 @@ LARGEST_SHARE = 0.9
 LEAST_LAMP_WEIGHT = 0.12
 # A lobe is wide partly from doubt, so its lamp is made smaller, which keeps its shadow clear.
 LAMP_TO_LOBE_SIZE = 0.5
-LAMP_RADII_DEG = (5, 16)
+LAMP_RADII_DEG = (5, 11)  # mirrors show a lamp, and no panel or window looks any larger
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,7 @@ class LightEstimate:
     sources: tuple[KeyLight, ...]  # a sun, or lamps; strongest first, and never none
     fill: Array  # on level ground, from all but the sources
     sunlit: Array  # a small copy of the mask; all 0 unless there is a sun
+    white: float = 1  # the radiance that the plate shows as white
 
     @property
     def direction(self) -> Array:
@@ -110,17 +111,18 @@ def estimate_light(
     sunlit: Array | None = None,
 ) -> LightEstimate:
     """`level` maps the level surfaces. A `direction` or an 8-bit mask is the artist's."""
+    white = 1 / plate.exposure
     is_corrected = direction is not None or (sunlit is not None and sunlit.any())
     if reading.chances[Kind.LAMPS] > 0.5 and not is_corrected:
         lamps = _lamps(plate, camera, reading)
-        return LightEstimate(Kind.LAMPS, lamps, reading.fill, 0 * reading.sunlit)
+        return LightEstimate(Kind.LAMPS, lamps, reading.fill, 0 * reading.sunlit, white)
 
     sun_chance = reading.chances[Kind.SUN] / (1 - reading.chances[Kind.LAMPS] + 1e-6)
     radius = min(max(reading.sun_radius_deg, SUN_RADIUS_DEG), LARGEST_SUN_RADIUS_DEG)
     found = _find_sun(plate, camera, reading, radius)
     sun = KeyLight(found if direction is None else direction, radius, reading.sources)
     if sun_chance < LEAST_SUN_CHANCE and not is_corrected:
-        return LightEstimate(Kind.OVERCAST, (sun,), reading.fill, 0 * reading.sunlit)
+        return LightEstimate(Kind.OVERCAST, (sun,), reading.fill, 0 * reading.sunlit, white)
 
     if sunlit is None:
         sunlit = reading.sunlit
@@ -128,5 +130,5 @@ def estimate_light(
         sunlit = cv2.resize(sunlit, reading.sunlit.shape[::-1], interpolation=cv2.INTER_AREA) / 255
     if reading.chances.argmax() != Kind.SUN and is_corrected:  # it read no shadows to go by
         sun = replace(sun, irradiance=np.maximum(sun.irradiance, LEAST_GIVEN_SUN * reading.fill))
-    estimate = LightEstimate(Kind.SUN, (sun,), reading.fill, sunlit)
+    estimate = LightEstimate(Kind.SUN, (sun,), reading.fill, sunlit, white)
     return _matched_to_shadows(estimate, plate, level, max(float(found[2]), LOWEST_SUN))

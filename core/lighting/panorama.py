@@ -1,9 +1,9 @@
 """The finished environment light."""
 
 from dataclasses import dataclass
-from functools import reduce
 
 from ..arrays import Array
+from .glints import add_lamps
 from .key import KeyLight, add_key, split_key
 
 
@@ -15,6 +15,7 @@ class Panorama:
     key: KeyLight  # the sun. In a room it has no power, and points to the strongest of `lamps`
     source: Array | None = None  # the key light's own pixels, if it was seen and not estimated
     lamps: tuple[KeyLight, ...] = ()  # a room's lamps and windows, from where objects stand
+    white: float = 1  # the radiance that the plate shows as white
 
     @classmethod
     def split(cls, radiance: Array) -> "Panorama":
@@ -23,4 +24,4 @@ class Panorama:
 
     def radiance(self) -> Array:
         lit = add_key(self.dome, self.key) if self.source is None else self.dome + self.source
-        return reduce(add_key, self.lamps, lit)
+        return add_lamps(lit, self.lamps, self.white)

@@ -20,6 +20,7 @@ import numpy as np
 
 from ..arrays import Array, Mask
 from ..depth.geometry import Geometry
+from ..depth.ground import drops
 from ..geometry.camera import Camera
 from ..imaging.blending import push_pull_fill
 from ..imaging.colour import smoothstep
@@ -40,7 +41,7 @@ LEAST_FOUND = 0.35
 
 @dataclass(frozen=True)
 class Shade:
-    """Maps of the ground z = 0, seen from the plate's camera, and running past its edges."""
+    """Maps of the ground's plane, seen from the plate's camera, and running past its edges."""
 
     camera: Camera
     sunlit: Array
@@ -73,13 +74,14 @@ def _walk_to_casters(geometry: Geometry, camera: Camera, is_shade: Mask, sun: Ar
     """
     rays = camera.rays(is_shade.shape)
     run = math.hypot(sun[0], sun[1]) + 1e-6
-    heading = np.array([sun[0], sun[1], 0], np.float32) / run
-    starts = rays / np.maximum(-rays[..., 2:], 1e-3)
+    heading = np.array([sun[0], sun[1], sun[:2] @ geometry.slope], np.float32) / run
+    drop = drops(rays, geometry.slope)
+    starts = rays / np.maximum(drop, 1e-3)[..., None]
     depths = np.minimum(geometry.plate_depth / geometry.camera_height, 1e3)
     maps = np.dstack([geometry.plate_ground, np.log(depths)]).astype(np.float32)
     path = cv2.dilate(is_shade.astype(np.float32), NEIGHBOURS)  # lest a walk slip off an edge
     heights = np.zeros(is_shade.shape, np.float32)
-    walking = is_shade & (rays[..., 2] < 0)
+    walking = is_shade & (drop > 0)
     for distance in np.geomspace(*MARCH_RANGE, MARCH_STEPS, dtype=np.float32):
         here = starts + distance * heading
         seen, inset = geometry.camera.warp(maps, here)
@@ -87,7 +89,7 @@ def _walk_to_casters(geometry: Geometry, camera: Camera, is_shade: Mask, sun: Ar
         ahead = np.maximum(geometry.camera.depth(here), 1e-3)
         is_foot = (ground < 0.5) & (np.abs(log_depth - np.log(ahead)) < FOOT_TOLERANCE)
         arrived = walking & is_foot & (inset > 0)
-        heights[arrived] = distance * sun[2] / run
+        heights[arrived] = distance * (sun[2] / run - heading[2])
         walking &= ~arrived & (camera.warp(path, here)[0] > 0.1)
     return heights
 

@@ -1,6 +1,5 @@
 """Finding and reading a studio's panoramas, with their labels."""
 
-import csv
 import hashlib
 import logging
 from collections.abc import Iterable, Iterator
@@ -13,9 +12,9 @@ from ..gan.guide import tidy_label
 from ..gan.hdri import read_panorama
 from ..geometry import sphere
 from ..io.files import stamp
+from ..library.listing import HDR_SUFFIXES, read_manifest, split_labels
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg")
-HDR_SUFFIXES = (".exr", ".hdr")
 SPLITS = ("train", "validation", "test")
 log = logging.getLogger(__name__)
 
@@ -40,23 +39,15 @@ class Entry:
 
 
 def _listed(manifest: Path, held_out: bool) -> Iterator[Entry]:
-    with manifest.open(newline="", encoding="utf-8-sig") as file:
-        delimiter = max(",;\t", key=file.readline().count)
-        file.seek(0)
-        rows = csv.DictReader(file, restval="", delimiter=delimiter)
-        rows.fieldnames = [name.strip().lower() for name in rows.fieldnames or ()]
-        if not {"file", "labels"} <= set(rows.fieldnames):
-            raise PanoError(f"{manifest}: its first line must name the columns file and labels")
-        for row in rows:
-            split = row.get("split", "").strip().lower() or "train"
-            if split not in SPLITS:
-                where = f"{manifest}, line {rows.line_num}"
-                raise PanoError(f"{where}: the split {split!r} is none of {', '.join(SPLITS)}")
-            if "\0" in row["file"]:
-                raise PanoError(f"{manifest}, line {rows.line_num}: that is no file name")
-            if row["file"].strip() and (split != "train") == held_out:
-                labels = filter(None, map(tidy_label, row["labels"].split(";")))
-                yield Entry(manifest.parent / row["file"].strip(), tuple(labels))
+    for line, row in read_manifest(manifest):
+        split = row.get("split", "").strip().lower() or "train"
+        where = f"{manifest}, line {line}"
+        if split not in SPLITS:
+            raise PanoError(f"{where}: the split {split!r} is none of {', '.join(SPLITS)}")
+        if "\0" in row["file"]:
+            raise PanoError(f"{where}: that is no file name")
+        if row["file"].strip() and (split != "train") == held_out:
+            yield Entry(manifest.parent / row["file"].strip(), split_labels(row["labels"]))
 
 
 def _found(folder: Path) -> Iterator[Entry]:
@@ -70,10 +61,7 @@ def find_panoramas(folders: Iterable[Path], held_out: bool = False) -> list[Entr
     entries: list[Entry] = []
     for folder in folders:
         manifest = folder / "manifest.csv"
-        try:
-            found = list(_listed(manifest, held_out) if manifest.exists() else _found(folder))
-        except (UnicodeDecodeError, csv.Error) as error:
-            raise PanoError(f"{manifest} is not a CSV file in UTF-8: {error}") from error
+        found = list(_listed(manifest, held_out) if manifest.exists() else _found(folder))
         if not found:
             raise PanoError(f"{folder} holds no panoramas to {'test' if held_out else 'train'} on")
         entries += found
