@@ -7,12 +7,12 @@ import pytest
 from demo_plate import bundled_panorama, bundled_view
 from pano_extrapolate.core.calibration.belief import GRID, Belief
 from pano_extrapolate.core.calibration.calibrate import calibrate
-from pano_extrapolate.core.calibration.candidates import log_focal_of
-from pano_extrapolate.core.calibration.evidence import CameraEvidence
-from pano_extrapolate.core.calibration.field import perspective_field
+from pano_extrapolate.core.calibration.candidates import Candidates, log_focal_of
+from pano_extrapolate.core.calibration.evidence import CameraEvidence, turn_for
+from pano_extrapolate.core.calibration.field import cell_centres, fields
 from pano_extrapolate.core.calibration.whole_sphere import is_whole_sphere
 from pano_extrapolate.core.errors import PanoError
-from pano_extrapolate.core.geometry.camera import Camera
+from pano_extrapolate.core.geometry.camera import Camera, field_of_view
 from pano_extrapolate.core.imaging.colour import auto_exposure, to_bytes
 from pano_extrapolate.core.plate import Plate
 from pano_extrapolate.core.plate.bars import Bars
@@ -28,11 +28,12 @@ class Believing(CameraEvidence):
 
     def __init__(self, plate, camera, error_deg):
         super().__init__(plate, None)
-        field = perspective_field(camera, GRID)
+        places = cell_centres(plate.size, GRID)
+        field = fields(Candidates.of(camera), places)[0]
         errors = np.full_like(field, np.radians(error_deg))
-        self.belief = Belief(field, errors, log_focal_of(camera.hfov_deg), 0.16)
+        self.belief = Belief(places, field, errors, log_focal_of(camera.hfov_deg), 0.16)
 
-    def ask(self, turns, mirrored=False):
+    def ask(self, turn_deg, mirrored=False):
         return self.belief
 
 
@@ -49,12 +50,9 @@ def angles(camera):
     return camera.hfov_deg, camera.pitch_deg, camera.roll_deg
 
 
-def tiled_room(camera, barrel=0.0):
+def tiled_room(camera):
     """A picture of three families of lines, at right angles in the world."""
-    fine = camera.resized(2 * camera.width)
-    x, y = np.meshgrid(*(np.arange(side) + 0.5 - side / 2 for side in (fine.width, fine.height)))
-    stretch = 1 / (1 - barrel * (x * x + y * y) / (x * x + y * y).max())
-    rays = fine.unproject(x * stretch + fine.width / 2, y * stretch + fine.height / 2)
+    rays = camera.resized(2 * camera.width).rays()
     points = rays / (np.abs(rays) / [3.25, 4.25, 1.25]).max(-1, keepdims=True)
     squares = (np.floor(points).sum(-1) % 2 * 200 + 20).astype(np.uint8)
     grey = cv2.resize(squares, (camera.width, camera.height), interpolation=cv2.INTER_AREA)
@@ -115,10 +113,28 @@ def test_a_shift_is_solved_when_the_lines_show_it(truth):
     assert solved(plate, centred, shift_x=0, shift_y=0).camera.shift_y == 0
 
 
-def test_distortion_is_named_and_does_not_bend_the_angles():
-    found = solved(tiled_room(ROOM, barrel=0.1), ROOM)
-    assert angles(found.camera) == pytest.approx(angles(ROOM), abs=1)
-    assert "10% barrel distortion" in found.doubts[0]
+@pytest.mark.parametrize(
+    "truth",
+    [
+        replace(ROOM, distortion=-0.1),
+        replace(ROOM, hfov_deg=95, distortion=-0.25),
+        replace(ROOM, hfov_deg=field_of_view(np.pi, 1), distortion=-1 / 3),  # 180° across
+    ],
+)
+def test_distortion_is_solved_when_the_lines_show_it(truth):
+    plate = tiled_room(truth)
+    found = solved(plate, replace(ROOM, hfov_deg=85))
+    assert angles(found.camera) == pytest.approx(angles(truth), abs=1.5)
+    assert found.to_json()["distortion"] == pytest.approx(truth.distortion, abs=0.02)
+    assert not found.unsure and "--distortion 0" in found.doubts[0]
+    assert solved(plate, ROOM, distortion=0).camera.distortion == 0
+
+
+def test_a_given_distortion_is_held_and_the_rest_solved_round_it():
+    truth = replace(ROOM, hfov_deg=100, distortion=-0.375)
+    found = solved(tiled_room(truth), ROOM, distortion=-0.375)
+    assert (found.camera.distortion, found.doubts) == (-0.375, ())
+    assert angles(found.camera) == pytest.approx(angles(truth), abs=1)
 
 
 def test_the_user_outranks_exif_which_outranks_the_estimate(room):
@@ -195,15 +211,29 @@ def test_a_photo_on_its_side_is_flagged_and_solved_round_its_roll(shot, street_c
 @pytest.mark.parametrize(("preference", "roll"), [(2, 4), (4, 94)])
 def test_a_photo_is_taken_as_turned_only_if_the_network_much_prefers_it_so(preference, roll):
     class PreferringOneTurn(Believing):
-        def ask(self, turns, mirrored=False):
-            field = self.belief.field + np.float32([turns * np.pi / 2, 0])
-            errors = self.belief.field_errors / (preference if turns == 1 else 1)
+        def ask(self, turn_deg, mirrored=False):
+            field = self.belief.field + np.float32([np.radians(turn_deg), 0])
+            errors = self.belief.field_errors / (preference if turn_deg == 90 else 1)
             return replace(self.belief, field=field, field_errors=errors)
 
     blank = Plate(np.zeros((48, 64, 3), np.uint8))
     found = calibrate(blank, Options(), PreferringOneTurn(blank, Camera(64, 48, 60, 0, 4), 2))
     assert found.camera.roll_deg == pytest.approx(roll, abs=1)
     assert "on its side" in found.doubts[0]
+
+
+@pytest.mark.parametrize(
+    ("roll", "turn"), [(0, 0), (-25, 0), (31, 45), (-60, -45), (70, 90), (-140, -135), (-170, 180)]
+)
+def test_a_given_roll_picks_the_nearest_useful_turn(roll, turn):
+    assert turn_for(roll) == turn
+
+
+@pytest.mark.slow
+def test_a_photo_tilted_by_45_degrees_is_solved():
+    truth = Camera(400, 300, 80, -10, -45)
+    found = by_the_shipped_model(to_bytes(bundled_view("city", truth))).camera
+    assert angles(found)[1:] == pytest.approx(angles(truth)[1:], abs=3)
 
 
 @pytest.mark.slow

@@ -1,7 +1,7 @@
 """What the survey network believes of the camera, and how far to trust it.
 
-It has only seen upright pictures, within 50° of level. So it is shown the plate at each quarter
-turn: it is surest of the upright one, and sure of none if the camera points straight down.
+It has only seen upright pictures, within 50° of level. So a plate that it finds strange is shown to
+it turned: it is surest of the upright turn, and sure of none if the camera points straight down.
 """
 
 import math
@@ -12,15 +12,21 @@ import numpy as np
 
 from ..arrays import Array
 from ..geometry.camera import Camera
+from ..imaging.colour import smoothstep
 from ..inference.runtime import Runtime
 from ..inference.views import SURVEY_BLURS, SURVEY_PIXELS, frame_size, patch_places
 from ..plate import Plate
-from .field import perspective_field
+from .candidates import Candidates
+from .field import cell_centres, fields
 
 GRID = (5, 5)  # the field is smooth, so this many cells hold all that it says
 LENS_ERROR_GAIN = 1.4  # the network is surer of the lens than it turns out to be right
+DIAGONAL_SIDE = 0.8  # of the shorter side: the square shown at 45°, whose tips just overhang
 LOST_ABOVE = -2.65  # a `Belief.doubt`, which few ordinary pictures pass and few steep ones do not
 LOST_ERROR_GAIN = 2.0
+# It has seen few ultrawide lenses, so a lens that it thinks wide may well be much wider.
+WIDE_LOG_FOCALS = (-0.1, -0.4)  # 58° to 73°
+WIDER_ERROR_GAIN = 1.6
 STEEP_LATITUDE = math.radians(30)  # seen at every turn, it means that the pole is in the middle
 STEEP_PITCH_DEG = 80.0
 STEEP_ERRORS = (2.0, math.radians(10))  # of the lean, which then says nothing, and of the latitude
@@ -30,8 +36,9 @@ STEEP_ERRORS = (2.0, math.radians(10))  # of the lean, which then says nothing, 
 class Belief:
     """Errors are the scales of Laplace distributions."""
 
-    field: Array  # (*GRID, 2): `field.fields`
-    field_errors: Array  # (*GRID, 2)
+    places: Array  # (N, 2): right and up from the picture's centre, in picture widths
+    field: Array  # (N, 2): `field.fields` there
+    field_errors: Array  # (N, 2)
     log_focal: float  # in picture widths
     log_focal_error: float
 
@@ -50,6 +57,12 @@ class Belief:
         """Whether the picture is unlike any that the network knows."""
         return self.doubt > LOST_ABOVE
 
+    def lens_misfit(self, log_focals: Array) -> Array:
+        """In errors."""
+        wideness = float(smoothstep(*WIDE_LOG_FOCALS, np.array(self.log_focal)))
+        misfits = (log_focals - self.log_focal) / self.log_focal_error
+        return np.where(misfits < 0, misfits / WIDER_ERROR_GAIN**wideness, misfits)
+
     @property
     def lean(self) -> float:
         return float(np.angle(np.exp(1j * self.field[..., 0]).sum()))
@@ -59,30 +72,48 @@ class Belief:
         return float(self.field[..., 1].mean())
 
 
-def _on_grid(maps: Array) -> Array:
-    return cv2.resize(np.ascontiguousarray(maps), GRID[::-1], interpolation=cv2.INTER_AREA)
-
-
-def read_belief(plate: Plate, runtime: Runtime, turns: int, mirrored: bool = False) -> Belief:
-    """Show the network the plate turned anticlockwise by quarters. The result is for the plate."""
+def _turned(plate: Plate, turn_deg: int) -> tuple[Array, tuple[float, float]]:
+    """What to show of the plate, turned anticlockwise; and its sides, in the plate's widths."""
     width, height = plate.size
-    frame = plate.srgb(frame_size(width / height, SURVEY_PIXELS))
-    shown = np.rot90(cv2.GaussianBlur(frame, (0, 0), SURVEY_BLURS[1]), turns)
-    _, tokens = runtime.run("backbone", np.ascontiguousarray(shown[:, ::-1] if mirrored else shown))
+    if turn_deg % 90 == 0:
+        frame = np.rot90(plate.srgb(frame_size(width / height, SURVEY_PIXELS)), turn_deg // 90)
+        return frame, (height / width, 1) if turn_deg % 180 else (1, height / width)
+    side = DIAGONAL_SIDE * min(width, height)
+    square = frame_size(1, SURVEY_PIXELS)
+    size = np.rint(np.multiply(plate.size, square[0] / side)).astype(int)
+    centre = (size - 1) / 2
+    warp = cv2.getRotationMatrix2D(centre.tolist(), turn_deg, 1)
+    warp[:, 2] += np.subtract(square, size) / 2
+    frame = cv2.warpAffine(plate.srgb(tuple(size)), warp, square, borderMode=cv2.BORDER_REFLECT)
+    return frame, (side / width, side / width)
+
+
+def read_belief(plate: Plate, runtime: Runtime, turn_deg: int, mirrored: bool = False) -> Belief:
+    """Show the network the plate turned anticlockwise. The result is for the plate as it is."""
+    frame, sides = _turned(plate, turn_deg)
+    shown = cv2.GaussianBlur(frame[:, ::-1] if mirrored else frame, (0, 0), SURVEY_BLURS[1])
+    _, tokens = runtime.run("backbone", shown)
     maps, (lens, lens_error), *_ = runtime.run("survey", tokens, patch_places(*tokens.shape[:2]))
     if mirrored:
         maps = maps[:, ::-1] * np.array([-1, 1, 1, 1], np.float32)
-    maps = _on_grid(np.rot90(maps, -turns))
-    maps[..., 0] += turns * math.pi / 2
-    log_focal = float(lens) + math.log(height / width) / 2  # it is per root of the picture's area
+    cells = cv2.resize(np.ascontiguousarray(maps), GRID[::-1], interpolation=cv2.INTER_AREA)
+    field, log_errors = np.hsplit(cells.reshape(-1, 4), 2)
+    turn = math.radians(turn_deg)
+    cos, sin = math.cos(turn), math.sin(turn)
+    turn_back = np.array([[cos, -sin], [sin, cos]], np.float32)
     return Belief(
-        maps[..., :2], np.exp(maps[..., 2:]), log_focal, LENS_ERROR_GAIN * math.exp(lens_error)
+        places=sides[0] * cell_centres(sides, GRID) @ turn_back,
+        field=field + np.array([turn, 0], np.float32),
+        field_errors=np.exp(log_errors),
+        log_focal=float(lens) + math.log(math.prod(sides)) / 2,  # it is per root of the area shown
+        log_focal_error=LENS_ERROR_GAIN * math.exp(lens_error),
     )
 
 
 def averaged(first: Belief, second: Belief) -> Belief:
     """Of a picture and its mirror image, whose small errors differ: it is steadier than either."""
     return Belief(
+        first.places,
         (first.field + second.field) / 2,
         np.sqrt(first.field_errors * second.field_errors),
         (first.log_focal + second.log_focal) / 2,
@@ -91,13 +122,12 @@ def averaged(first: Belief, second: Belief) -> Belief:
 
 
 def tempered(upright: Belief, turned: list[Belief], size: tuple[int, int]) -> Belief:
-    """The belief with due doubt if the network is lost. `turned` is that of each quarter turn."""
-    if not upright.is_lost:
-        return upright
+    """A lost belief, with due doubt. `turned` is that of each quarter turn."""
     wary = replace(upright, log_focal_error=LOST_ERROR_GAIN * upright.log_focal_error)
     for side in (-1, 1):
         if all(side * each.latitude > STEEP_LATITUDE for each in turned):
             steep = Camera(*size, 60, side * STEEP_PITCH_DEG)
+            field = fields(Candidates.of(steep), upright.places)[0]
             errors = np.full_like(upright.field, STEEP_ERRORS)
-            return replace(wary, field=perspective_field(steep, GRID), field_errors=errors)
+            return replace(wary, field=field, field_errors=errors)
     return wary

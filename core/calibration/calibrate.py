@@ -1,5 +1,6 @@
 """Choosing each camera value from the best source there is, and `camera.json`."""
 
+from collections.abc import Collection
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -9,10 +10,18 @@ from ..options import Options
 from ..plate import Plate
 from ..plate.bars import Bars
 from .candidates import Candidates
-from .doubts import Doubt, exif_overruled, exif_suspect, find_doubts
-from .evidence import CameraEvidence, Reading
+from .doubts import (
+    MARKS_DISAGREE,
+    Doubt,
+    distortion_found,
+    exif_overruled,
+    exif_suspect,
+    find_doubts,
+)
+from .evidence import CameraEvidence, Reading, turn_for
+from .marked import Marks, fit_marks
 from .solve import SOLVED, Solution, solve
-from .walls import wall_azimuth_deg
+from .walls import azimuth_of, wall_azimuth_deg
 from .whole_sphere import is_whole_sphere
 
 FORMAT_VERSION = 1
@@ -51,13 +60,23 @@ class Calibration:
         }
 
 
+def _from_user(options: Options) -> dict[str, float]:
+    """The values that the user sets, by the names of `Camera`'s fields."""
+    values = {
+        "hfov_deg": options.hfov,
+        "pitch_deg": options.pitch,
+        "roll_deg": options.roll,
+        "distortion": options.distortion,
+    }
+    if options.shift_x is not None or options.shift_y is not None:
+        values |= {"shift_x": options.shift_x or 0.0, "shift_y": options.shift_y or 0.0}
+    return {name: value for name, value in values.items() if value is not None}
+
+
 def _given(plate: Plate, options: Options) -> tuple[dict[str, Any], dict[str, str]]:
     """The `Camera` values that the user or an fSpy project sets; and each angle's source."""
     from_fspy = asdict(plate.camera) if plate.camera else {}
-    from_user = {"hfov_deg": options.hfov, "pitch_deg": options.pitch, "roll_deg": options.roll}
-    if options.shift_x is not None or options.shift_y is not None:
-        from_user |= {"shift_x": options.shift_x or 0.0, "shift_y": options.shift_y or 0.0}
-    chosen = {name: value for name, value in from_user.items() if value is not None}
+    chosen = _from_user(options)
     otherwise = "fspy" if plate.camera else "estimated"
     return from_fspy | chosen, {name: "user" if name in chosen else otherwise for name in SOLVED}
 
@@ -66,9 +85,10 @@ def _solve_round(reading: Reading, given: dict[str, Any]) -> Solution:
     """The given values, and the rest solved round them."""
     if not given:
         return reading.solution
+    # A shift stays as it was found, or it would undo the user's change to the pitch.
+    solvable = (*SOLVED, "distortion") if "distortion" in reading.optics.freed else SOLVED
     start = replace(reading.solution.camera, **given)
-    free = [name for name in SOLVED if name not in given]
-    solution = solve(reading.fit, Candidates.of(start, reading.optics.distortion), free)
+    solution = solve(reading.fit, start, [name for name in solvable if name not in given])
     return replace(solution, camera=replace(solution.camera, **given))
 
 
@@ -77,12 +97,54 @@ def _check_exif(reading: Reading, stated_deg: float) -> tuple[bool, list[Doubt]]
     found = reading.solution.camera
     stated = _solve_round(reading, {"hfov_deg": stated_deg}).camera
     fit = reading.fit
-    ours, theirs = (Candidates.of(each, reading.optics.distortion) for each in (found, stated))
+    ours, theirs = Candidates.of(found), Candidates.of(stated)
     if fit.line_cost(theirs) - fit.line_cost(ours) > CONTRADICTED_ABOVE and not fit.belief.is_lost:
         return False, [exif_overruled(stated_deg, found.hfov_deg)]
     if fit.cost(theirs) - fit.cost(ours) > SUSPECT_ABOVE:
         return True, [exif_suspect(stated_deg, found.hfov_deg)]
     return True, []
+
+
+@dataclass(frozen=True)
+class _Draft:
+    camera: Camera
+    sources: dict[str, str]
+    errors: dict[str, float] = field(default_factory=dict)
+    doubts: tuple[Doubt, ...] = ()
+
+
+def _estimate(evidence: CameraEvidence, given: dict[str, Any], sources: dict[str, str]) -> _Draft:
+    reading = evidence.reading(
+        turn_for(given["roll_deg"]) if "roll_deg" in given else evidence.turn()
+    )
+    stated = evidence.plate.exif_hfov_deg
+    doubts: list[Doubt] = []
+    if "hfov_deg" not in given and stated is not None:
+        is_used, doubts = _check_exif(reading, stated)
+        if is_used:
+            given = given | {"hfov_deg": stated}
+            sources = sources | {"hfov_deg": "exif"}
+    solution = _solve_round(reading, given)
+    is_kind_given = given.keys() & {"shift_y", "distortion"}
+    errors = solution.errors if is_kind_given else reading.optics.widened(solution.errors)
+    if solution.camera.distortion and "distortion" not in given:
+        doubts.append(distortion_found(solution.camera.distortion))
+    doubts += find_doubts(evidence, reading, errors, given)
+    return _Draft(solution.camera, sources, errors, tuple(doubts))
+
+
+def _with_marks(draft: _Draft, marks: Marks, held: Collection[str]) -> _Draft:
+    """What they settle counts as the user's, and is no longer in doubt."""
+    marked = fit_marks(draft.camera, marks, held, draft.sources["hfov_deg"] == "exif")
+    if not marked.agrees:
+        return replace(draft, camera=marked.camera, doubts=(MARKS_DISAGREE,))
+    settled = marked.settled
+    return _Draft(
+        marked.camera,
+        draft.sources | dict.fromkeys(settled, "user"),
+        {name: error for name, error in draft.errors.items() if name not in settled},
+        tuple(each for each in draft.doubts if not (each.values and settled >= {*each.values})),
+    )
 
 
 def calibrate(plate: Plate, options: Options, evidence: CameraEvidence) -> Calibration:
@@ -93,27 +155,23 @@ def calibrate(plate: Plate, options: Options, evidence: CameraEvidence) -> Calib
             "this is a 360° picture. Give it as your own HDRI (--hdri), with an ordinary photo as "
             "the plate. If it is an ordinary photo, set its field of view (--hfov)"
         )
-    doubts: list[Doubt] = []
     if "estimated" in sources.values():
-        turns = round(given["roll_deg"] / 90) % 4 if "roll_deg" in given else evidence.turns()
-        reading = evidence.reading(turns)
-        if "hfov_deg" not in given and plate.exif_hfov_deg is not None:
-            is_used, doubts = _check_exif(reading, plate.exif_hfov_deg)
-            if is_used:
-                given["hfov_deg"] = plate.exif_hfov_deg
-                sources["hfov_deg"] = "exif"
-        solution = _solve_round(reading, given)
-        doubts += find_doubts(evidence, reading, solution.errors, "shift_x" in given)
+        draft = _estimate(evidence, given, sources)
     else:
-        solution = Solution(replace(Camera(*plate.size, 60), **given), {})
-    camera = replace(solution.camera, yaw_deg=0.0)
-    doubted = {name for doubt in doubts for name in doubt.values if sources[name] != "user"}
+        draft = _Draft(replace(Camera(*plate.size, 60), **given), sources)
+    if marks := Marks(options.horizon, options.lines).moved(-plate.bars.left, -plate.bars.top):
+        draft = _with_marks(draft, marks, _from_user(options))
+    if marks.has_level_lines:
+        walls: float | None = azimuth_of(draft.camera.yaw_deg)
+    else:
+        walls = wall_azimuth_deg(evidence.segments, Candidates.of(draft.camera))
+    doubted = {name for doubt in draft.doubts for name in doubt.values}
     return Calibration(
-        camera,
-        sources,
-        solution.errors,
-        doubts=(*plate.notes, *(doubt.text for doubt in doubts)),
-        unsure=tuple(name for name in SOLVED if name in doubted),
-        wall_azimuth_deg=wall_azimuth_deg(evidence.segments, Candidates.of(camera)),
+        replace(draft.camera, yaw_deg=0.0),
+        draft.sources,
+        draft.errors,
+        doubts=(*plate.notes, *(doubt.text for doubt in draft.doubts)),
+        unsure=tuple(name for name in SOLVED if name in doubted and draft.sources[name] != "user"),
+        wall_azimuth_deg=walls,
         bars=plate.bars,
     )

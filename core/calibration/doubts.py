@@ -1,24 +1,36 @@
 """What may be wrong with a solved camera, in words that say what to do about it."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from .evidence import PERHAPS_TURNED, CameraEvidence, Reading
+from ..geometry.camera import Camera
+from .evidence import CameraEvidence, Reading
 
 TOLERANCES_DEG = {"hfov_deg": 12.0, "pitch_deg": 4.0, "roll_deg": 2.0}
 DEVIATIONS = 1.4  # that must fit within a value's tolerance, for it to count as sure
+PITCH_DEVIATIONS = 1.8  # while the lens is unsure, as a wrong lens takes the pitch with it
 ADVICE = {
     "hfov_deg": "The field of view may be off by {:.0f}°. Set it (--hfov) if you know the lens, "
-    "or use the photo as the camera saved it, with its EXIF tags.",
-    "pitch_deg": "The pitch may be off by {:.0f}°. If the horizon looks wrong, set it (--pitch).",
-    "roll_deg": "The roll may be off by {:.0f}°. If objects lean, set it (--roll).",
+    "use the photo with its EXIF tags, or draw lines along parallel edges (--line).",
+    "pitch_deg": "The pitch may be off by {:.0f}°. If the horizon looks wrong, drag it "
+    "(--horizon) or set the pitch (--pitch).",
+    "roll_deg": "The roll may be off by {:.0f}°. If objects lean, draw lines along upright edges "
+    "(--line) or set the roll (--roll).",
 }
+TURNED = {45: "tilted", 90: "on its side", 180: "upside down"}
 
 
 @dataclass(frozen=True)
 class Doubt:
     values: tuple[str, ...]  # those that it makes unsure
     text: str
+
+
+MARKS_DISAGREE = Doubt(
+    ("hfov_deg", "pitch_deg", "roll_deg"),
+    "No camera fits all your marks. Lines of one axis must be parallel in the world, x and y "
+    "level and at right angles, and z upright. Redraw them (--line), or free a held value.",
+)
 
 
 def exif_overruled(stated_deg: float, found_deg: float) -> Doubt:
@@ -38,49 +50,66 @@ def exif_suspect(stated_deg: float, found_deg: float) -> Doubt:
 
 
 def _of_orientation(evidence: CameraEvidence, reading: Reading, free: list[str]) -> Iterator[Doubt]:
-    if "roll_deg" in free and (turns := evidence.turns(PERHAPS_TURNED)):
-        how = "upside down" if turns == 2 else "on its side"
-        roll = {1: 90, 2: 180, 3: -90}[turns]
-        if evidence.turns():
+    if "roll_deg" in free and (turn := evidence.suspected_turn()):
+        how = TURNED[abs(turn)]
+        if evidence.turn():
             text = (
                 f"The photo seems to be {how}, and is solved so; turning it upright gives a better "
                 "result. If it is upright already, set the roll (--roll 0)."
             )
         else:
-            text = f"The photo may be {how}. If so, turn it, or set the roll (--roll {roll})."
-        yield Doubt(("pitch_deg", "roll_deg"), text)
+            text = f"The photo may be {how}. If so, turn it, or set the roll (--roll {turn})."
+        yield Doubt(("pitch_deg", "roll_deg") if evidence.turn() else tuple(free), text)
     if "pitch_deg" in free and reading.fit.belief.is_lost:
         yield Doubt(
             tuple(free),
             "It is hard to tell which way is up. If the camera points steeply down or up, set the "
-            "pitch (--pitch -90 is straight down).",
+            "pitch (--pitch -90 is straight down), or draw lines along upright edges (--line).",
         )
 
 
-def _of_optics(reading: Reading, free: list[str], is_shift_given: bool) -> Iterator[Doubt]:
-    if distortion := reading.optics.distortion:
-        kind = "barrel" if distortion < 0 else "pincushion"
+def _of_rival(rival: Camera, unsure: list[str], given: Collection[str]) -> Iterator[Doubt]:
+    if rival.distortion and "distortion" not in given:
         yield Doubt(
-            ("hfov_deg",),
-            f"Straight lines bend, as with {abs(distortion):.0%} {kind} distortion, so the camera "
-            "fits only the middle of the picture. Correct the lens in a photo editor first.",
+            tuple(unsure),
+            "The lens may distort. If straight edges bend in the photo, set the distortion "
+            f"(--distortion {rival.distortion:.2f}).",
         )
-    if reading.optics.may_be_shifted and not is_shift_given and "pitch_deg" in free:
+    if rival.shift_y and "shift_y" not in given:
         yield Doubt(
-            ("pitch_deg",),
-            "The photo may be cropped off centre, or straightened. If upright objects lean, use "
-            "the whole frame, or set the shift (--shift).",
+            tuple(unsure),
+            "The photo may be cropped off centre, or straightened. If objects lean, use the whole "
+            f"frame, or set the shift (--shift {rival.shift_x:.2f} {rival.shift_y:.2f}).",
         )
+
+
+def distortion_found(k1: float) -> Doubt:
+    return Doubt(
+        (),
+        f"Straight edges bend, so the lens is given a distortion of {k1:.2f}, which only Cycles "
+        "shows. If it is the scene that curves, set the distortion (--distortion 0).",
+    )
+
+
+def _margins(errors: dict[str, float]) -> dict[str, float]:
+    """By how much each value may well be off."""
+    margins = {name: DEVIATIONS * error for name, error in errors.items()}
+    if "pitch_deg" in errors and margins.get("hfov_deg", 0) > TOLERANCES_DEG["hfov_deg"]:
+        margins["pitch_deg"] = PITCH_DEVIATIONS * errors["pitch_deg"]
+    return margins
 
 
 def find_doubts(
-    evidence: CameraEvidence, reading: Reading, errors: dict[str, float], is_shift_given: bool
+    evidence: CameraEvidence, reading: Reading, errors: dict[str, float], given: Collection[str]
 ) -> list[Doubt]:
     """Of the estimated values, whose errors are given. A named cause replaces a general doubt."""
-    free = list(errors)
-    doubts = [*_of_orientation(evidence, reading, free), *_of_optics(reading, free, is_shift_given)]
+    margins = _margins(errors)
+    unsure = [name for name, margin in margins.items() if margin > TOLERANCES_DEG[name]]
+    doubts = list(_of_orientation(evidence, reading, list(errors)))
+    if unsure and reading.optics.rival:
+        doubts += _of_rival(reading.optics.rival, unsure, given)
     explained = {name for doubt in doubts for name in doubt.values}
-    for name, error in errors.items():
-        if DEVIATIONS * error > TOLERANCES_DEG[name] and name not in explained:
-            doubts.append(Doubt((name,), ADVICE[name].format(DEVIATIONS * error)))
+    for name in unsure:
+        if name not in explained:
+            doubts.append(Doubt((name,), ADVICE[name].format(margins[name])))
     return doubts

@@ -8,16 +8,27 @@ from ..geometry.camera import Camera
 from ..inference.runtime import Runtime
 from ..plate import Plate
 from .belief import Belief, averaged, read_belief, tempered
-from .candidates import Candidates
 from .fit import Fit
 from .lines import Segments, find_segments
 from .optics import Optics, find_optics
 from .solve import SOLVED, Solution, solve
 
-QUARTER_TURNS = range(4)
-# By how much the network must prefer the picture turned, in `Belief.strangeness`.
+QUARTER_TURNS_DEG = (0, 90, 180, -90)
+DIAGONAL_TURNS_DEG = (45, -45)
+DIAGONAL_REACH_DEG = 17  # nearer a quarter turn, the whole frame tells more than a turned square
+# In `Belief.strangeness`. Each turn costs a pass of the network, so most are tried only on need.
+FAMILIAR_BELOW = -5.4  # about half of upright pictures, and hardly any turned one
+PLAUSIBLE_BELOW = -4.7
+# By how much the network must prefer the picture turned.
 SURELY_TURNED = 0.8  # turning an upright photo is far worse than only warning of a turned one
-PERHAPS_TURNED = 0.05
+PERHAPS_TURNED = 0.3
+
+
+def turn_for(roll_deg: float) -> int:
+    """The turn at which the network best reads a picture that has this roll."""
+    is_diagonal = abs(roll_deg % 90 - 45) < DIAGONAL_REACH_DEG
+    step = 45 if is_diagonal else 90
+    return 180 - (180 - step * round(roll_deg / step)) % 360
 
 
 @dataclass(frozen=True)
@@ -30,41 +41,63 @@ class Reading:
 
 
 class CameraEvidence:
+    """Turns are in degrees, anticlockwise: the one that puts a picture upright is its roll."""
+
     def __init__(self, plate: Plate, runtime: Runtime) -> None:
         self.plate = plate
         self.runtime = runtime
+        self._beliefs: dict[int, Belief] = {}
         self._readings: dict[int, Reading] = {}
 
-    def ask(self, turns: int, mirrored: bool = False) -> Belief:
-        return read_belief(self.plate, self.runtime, turns, mirrored)
+    def ask(self, turn_deg: int, mirrored: bool = False) -> Belief:
+        return read_belief(self.plate, self.runtime, turn_deg, mirrored)
 
     @cached_property
     def segments(self) -> Segments:
         return find_segments(self.plate)
 
-    @cached_property
-    def beliefs(self) -> list[Belief]:
-        """Of the picture at each quarter turn."""
-        return [self.ask(turns) for turns in QUARTER_TURNS]
+    def _belief(self, turn_deg: int) -> Belief:
+        if turn_deg not in self._beliefs:
+            self._beliefs[turn_deg] = self.ask(turn_deg)
+        return self._beliefs[turn_deg]
 
-    def turns(self, margin: float = SURELY_TURNED) -> int:
-        """The anticlockwise quarter turns that make the picture look more upright by a margin."""
-        best = min(QUARTER_TURNS, key=lambda turns: self.beliefs[turns].strangeness)
-        gain = self.beliefs[0].strangeness - self.beliefs[best].strangeness
-        return best if gain > margin and not self.beliefs[best].is_lost else 0
+    def _strangeness(self, turn_deg: int) -> float:
+        return self._belief(turn_deg).strangeness
 
-    def reading(self, turns: int) -> Reading:
-        if turns not in self._readings:
-            self._readings[turns] = self._read(turns)
-        return self._readings[turns]
+    def _likeliest_turn(self) -> int:
+        if self._strangeness(0) < FAMILIAR_BELOW:
+            return 0
+        best = min(QUARTER_TURNS_DEG, key=self._strangeness)
+        if best == 0 and self._strangeness(best) < PLAUSIBLE_BELOW:
+            return 0
+        return min(best, *DIAGONAL_TURNS_DEG, key=self._strangeness)
 
-    def _read(self, turns: int) -> Reading:
-        belief = averaged(self.beliefs[turns], self.ask(turns, mirrored=True))
-        fit = Fit(tempered(belief, self.beliefs, self.plate.size), self.segments)
-        pitch, roll = map(math.degrees, (fit.belief.latitude, fit.belief.lean))
-        start = Camera(*self.plate.size, 60, pitch, roll)
-        solution = solve(fit, Candidates.of(start), SOLVED)
+    def suspected_turn(self, margin: float = PERHAPS_TURNED) -> int:
+        """The turn that makes the picture look more upright by a margin; 0 if none does."""
+        best = self._likeliest_turn()
+        gain = self._strangeness(0) - self._strangeness(best)
+        return best if gain > margin and not self._belief(best).is_lost else 0
+
+    def turn(self) -> int:
+        """The turn to solve it at."""
+        suspected = self.suspected_turn(SURELY_TURNED)
+        return suspected if self._strangeness(suspected) < PLAUSIBLE_BELOW else 0
+
+    def reading(self, turn_deg: int) -> Reading:
+        if turn_deg not in self._readings:
+            self._readings[turn_deg] = self._read(turn_deg)
+        return self._readings[turn_deg]
+
+    def _read(self, turn_deg: int) -> Reading:
+        belief = self._belief(turn_deg)
+        if self.plate.exif_hfov_deg is None:  # a second look helps only the lens
+            belief = averaged(belief, self.ask(turn_deg, mirrored=True))
+        if belief.is_lost:
+            belief = tempered(belief, [*map(self._belief, QUARTER_TURNS_DEG)], self.plate.size)
+        fit = Fit(belief, self.segments)
+        pitch, roll = map(math.degrees, (belief.latitude, belief.lean))
+        solution = solve(fit, Camera(*self.plate.size, 60, pitch, roll), SOLVED)
         optics = find_optics(fit, solution.camera)
-        if not optics.is_plain:
-            solution = solve(fit, optics.fitted_to(start), SOLVED)
+        if optics.freed:
+            solution = solve(fit, optics.camera, (*SOLVED, *optics.freed))
         return Reading(fit, optics, solution)

@@ -8,8 +8,8 @@ import numpy as np
 
 from ..arrays import Array, Mask
 from . import lines
-from .belief import GRID, Belief
-from .candidates import Candidates, Value
+from .belief import Belief
+from .candidates import LIMITS, Candidates, Value
 from .field import fields
 from .lines import Segments
 
@@ -20,16 +20,9 @@ FIELD_STEPS = 4
 YAWS = np.radians(np.arange(0, 90, 3, dtype=np.float32))
 YAW_STARTS = 2
 SHIFT_SCALES = (0.08, 0.15)  # of a shifted picture's, across and up
-DISTORTION_SCALE = 0.1
+DISTORTION_SCALE = 0.15
 DERIVATIVE_STEP = 1e-3  # well above single precision's rounding
 DAMPING = 4.0  # so that a step along a direction that nothing constrains is about half a radian
-LIMITS = {
-    Value.LOG_FOCAL: (-2.0, 2.5),  # 150° to 5°
-    Value.PITCH: (-math.pi / 2, math.pi / 2),
-    Value.SHIFT_X: (-0.6, 0.6),
-    Value.SHIFT_Y: (-0.8, 0.8),
-    Value.DISTORTION: (-0.3, 0.06),  # no lens has more pincushion, but curved walls look like it
-}
 
 
 def only(*values: Value) -> Mask:
@@ -50,11 +43,11 @@ class Fit:
 
     def _misfits(self, cameras: Candidates) -> Array:
         """(M, K), in errors: from the believed field, then the lens, then a plain lens."""
-        field = fields(cameras, GRID) - self.belief.field
+        field = fields(cameras, self.belief.places) - self.belief.field
         field = (field + np.float32(np.pi)) % np.float32(2 * np.pi) - np.float32(np.pi)
         parts = [
             (field / self.belief.field_errors).reshape(len(cameras), -1),
-            (cameras[Value.LOG_FOCAL] - self.belief.log_focal) / self.belief.log_focal_error,
+            self.belief.lens_misfit(cameras[Value.LOG_FOCAL]),
             cameras[Value.SHIFT_X] / SHIFT_SCALES[0],
             cameras[Value.SHIFT_Y] / SHIFT_SCALES[1],
             cameras[Value.DISTORTION] / DISTORTION_SCALE,
@@ -64,7 +57,7 @@ class Fit:
     @property
     def _shares(self) -> Array:
         """The cells' errors go together, so each of the field's two maps counts only once."""
-        cells = math.prod(GRID)
+        cells = len(self.belief.places)
         return np.append(np.full(2 * cells, 1 / cells), np.ones(4)).astype(np.float32)
 
     def learned_cost(self, cameras: Candidates) -> Array:
@@ -121,12 +114,12 @@ class Fit:
             cameras = replace(cameras, values=np.where(free, values, cameras.values))
         return cameras
 
-    def aim(self, cameras: Candidates, angles: Mask) -> Candidates:
-        """Each one's best yaw, and its best pitch and roll where `angles` frees them."""
-        rough = self.descend(cameras, angles, [None] * FIELD_STEPS)
+    def aim(self, cameras: Candidates, free: Mask) -> Candidates:
+        """Each one's best yaw, and the best of its other values that are `free` (V,)."""
+        rough = self.descend(cameras, free & only(Value.PITCH, Value.ROLL), [None] * FIELD_STEPS)
         yaws = likeliest_yaws(self.segments, rough)
         starts = rough.repeated(YAW_STARTS).with_column(Value.YAW, yaws.ravel())
-        ends = self.descend(starts, angles | only(Value.YAW))
+        ends = self.descend(starts, free | only(Value.YAW))
         best = self.cost(ends).reshape(-1, YAW_STARTS).argmin(1)
         return ends.rows(YAW_STARTS * np.arange(len(cameras)) + best)
 

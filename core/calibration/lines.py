@@ -12,7 +12,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..plate import Plate
-from .candidates import Candidates, Value
+from .candidates import Candidates
 
 # Faint edges come and go with a picture's noise, but seldom at two sizes at once.
 SEARCH_SIDES = (800, 500)
@@ -23,7 +23,7 @@ FULL_LENGTH = 0.12  # likewise; a segment's weight grows from nothing at the sho
 MOST_SEGMENTS = 200  # at each size
 END_ERROR = 0.5 / 800  # of the picture's longer side
 CROOKEDNESS = math.radians(0.4)  # of real edges
-SHARES = np.array([0.2, 0.2, 0.25], np.float32)[:, None]  # two level directions, then the vertical
+SHARES = (0.2, 0.2, 0.25)  # two level directions, then the vertical
 CLUTTER_SHARE = 0.35
 EVEN_CLUTTER_SHARE = 0.3  # of it; the rest runs the ways that the picture's segments mostly do
 CLUTTER_SPREAD = math.radians(6)
@@ -40,6 +40,7 @@ class Segments:
     errors: Array  # (N,), radians
     weights: Array  # (N,)
     clutter: Array  # (N,): the density of each one's angle, were it clutter
+    shares: tuple[float, float, float] = SHARES  # how many are expected in each direction
 
 
 def _detect(plate: Plate, side: int) -> Array:
@@ -85,30 +86,12 @@ def find_segments(plate: Plate) -> Segments:
     )
 
 
-def _undistorted(segments: Segments, cameras: Candidates) -> tuple[Array, Array, Array, Array]:
-    """Each middle (x, y) from the optical axis, and each unit direction, by the division model."""
-    x, y = cameras.from_axis(segments.middles)
-    along_x, along_y = segments.directions.T[:, None]
-    if not cameras[Value.DISTORTION].any():
-        return x, y, along_x, along_y
-    width, height = cameras.size
-    k = cameras[Value.DISTORTION] * (4 / (1 + (height / width) ** 2))  # per corner radius squared
-    divisor = 1 + k * (x * x + y * y)
-    bend = 2 * k * (x * along_x + y * along_y) / divisor
-    along_x, along_y = along_x - bend * x, along_y - bend * y
-    length = np.sqrt(along_x * along_x + along_y * along_y)
-    return x / divisor, y / divisor, along_x / length, along_y / length
-
-
 def deviations(segments: Segments, cameras: Candidates) -> Array:
     """(M, 3, N): the sine of each segment's angle from each of the three vanishing points."""
-    x, y, along_x, along_y = (part[:, None] for part in _undistorted(segments, cameras))
-    right, forward, up = cameras.axes.swapaxes(0, 1)[..., None]
-    focal = cameras.focal[..., None]
-    towards_x = focal * right - x * forward
-    towards_y = focal * up - y * forward
-    distances = np.sqrt(towards_x * towards_x + towards_y * towards_y + np.float32(1e-12))
-    return (along_x * towards_y - along_y * towards_x) / distances
+    along_x, along_y = segments.directions.T
+    towards_x, towards_y = cameras.towards_axes(segments.middles)
+    lengths = np.sqrt(towards_x * towards_x + towards_y * towards_y + np.float32(1e-12))
+    return (along_x * towards_y - along_y * towards_x) / lengths
 
 
 def weigh(segments: Segments, sines: Array, slack: float) -> tuple[Array, Array]:
@@ -118,12 +101,9 @@ def weigh(segments: Segments, sines: Array, slack: float) -> tuple[Array, Array]
     """
     variances = segments.errors**2 + np.float32(slack**2)
     nearness = 1 / (1 + sines * sines / (2 * variances))
-    odds = (
-        SHARES
-        * (STUDENT_PEAK / segments.clutter / np.sqrt(variances))
-        * nearness
-        * np.sqrt(nearness)
-    )
+    shares = np.array(segments.shares, np.float32)[:, None]
+    peaks = shares * (STUDENT_PEAK / segments.clutter / np.sqrt(variances))
+    odds = peaks * nearness * np.sqrt(nearness)
     total = 1 + odds.sum(1, keepdims=True)
     weights = odds / total * nearness * (1.5 * segments.weights / variances)
     return -np.log(total[:, 0]) @ segments.weights, weights

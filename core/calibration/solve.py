@@ -4,9 +4,8 @@ Lines can suit several lenses almost equally, and the best of them changes with 
 So every lens in a range is aimed and weighed, and the answer is the median of their likelihoods.
 """
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.interpolate import CubicSpline
@@ -14,11 +13,10 @@ from scipy.special import softmax
 
 from ..arrays import Array, Mask
 from ..geometry.camera import Camera
-from .candidates import Candidates, Value
-from .fit import FINE_SLACK, LIMITS, Fit, only
+from .candidates import COLUMNS, LIMITS, Candidates, Value
+from .fit import FINE_SLACK, Fit, only
 
 SOLVED = ("hfov_deg", "pitch_deg", "roll_deg")
-ANGLES = {"pitch_deg": Value.PITCH, "roll_deg": Value.ROLL}
 LENS_REACH = 0.88  # log units, to each side of the believed focal length
 LENSES = 23
 INTERPOLATED_LENSES = 400
@@ -26,7 +24,10 @@ INTERPOLATED_LENSES = 400
 LINE_TRUST = 0.5
 LINE_SATURATION = 10.0
 NETWORK_TRUST = 0.6  # its field and its lens say much the same thing twice
-POLISH = (FINE_SLACK, 0.0, 0.0, 0.0)
+# The last steps on pitch and roll go by the verticals, as streets slope but posts stand upright.
+POLISH_SLACKS = (FINE_SLACK, 0.0, 0.0, 0.0, 0.0)
+POLISH_SHARES = (0.08, 0.08, 0.4)
+POLISH_TRUST = 0.4
 # Least squares takes each segment's family as known, and the ground as level, so it is too sure.
 ERROR_GAINS = {Value.PITCH: 2.25, Value.ROLL: 1.5}
 
@@ -45,39 +46,45 @@ def _lens_chances(fit: Fit, lenses: Candidates, log_focals: Array) -> Array:
     return softmax(-NETWORK_TRUST * learned - LINE_SATURATION * np.log1p(excess / LINE_SATURATION))
 
 
-def _weigh_lenses(fit: Fit, start: Candidates, angles: Mask) -> tuple[Candidates, Array]:
-    """The median lens, aimed; and the variance over all lenses of each of its values."""
+def _polished(fit: Fit, cameras: Candidates, free: Mask) -> Candidates:
+    """The best of them, after some last steps."""
+    weights = POLISH_TRUST * fit.segments.weights
+    upright = replace(fit, segments=replace(fit.segments, weights=weights, shares=POLISH_SHARES))
+    ends = upright.descend(cameras, free | only(Value.YAW), POLISH_SLACKS)
+    return ends.rows(fit.cost(ends).argmin())
+
+
+def _weigh_lenses(fit: Fit, start: Candidates, free: Mask) -> tuple[Candidates, Array]:
+    """The median lens, aimed; and each value's variance over all lenses, the lens's as an angle."""
     reach = fit.belief.log_focal + np.array([-LENS_REACH, LENS_REACH])
     widest, longest = reach.clip(*LIMITS[Value.LOG_FOCAL])
     tried = np.linspace(widest, longest, LENSES)
     log_focals = np.linspace(widest, longest, INTERPOLATED_LENSES)
-    lenses = fit.aim(start.with_each(Value.LOG_FOCAL, tried), angles)
+    lenses = fit.aim(start.with_each(Value.LOG_FOCAL, tried), free)
     chances = _lens_chances(fit, lenses, log_focals)
     median = np.interp(0.5, chances.cumsum() - chances / 2, log_focals)
     neighbours = lenses.rows(np.argsort(np.abs(tried - median))[:2])
-    ends = fit.descend(
-        neighbours.with_column(Value.LOG_FOCAL, median), angles | only(Value.YAW), POLISH
-    )
-    best = ends.rows(fit.cost(ends).argmin())
+    best = _polished(fit, neighbours.with_column(Value.LOG_FOCAL, median), free)
     gaps = [np.interp(log_focals, tried, column) for column in (lenses.values - best.values).T]
+    gaps[Value.LOG_FOCAL] = 2 * np.arctan(np.exp(-log_focals) / 2) - np.radians(
+        best.camera().hfov_deg
+    )
     return best, np.square(gaps) @ chances
 
 
-def solve(fit: Fit, start: Candidates, free: Sequence[str]) -> Solution:
-    """Solve the values named in `free`, and the yaw. The others stay as in `start`, one row."""
-    angles = only(*(value for name, value in ANGLES.items() if name in free))
-    moving = angles | only(Value.YAW)
+def solve(fit: Fit, start: Camera, free: Collection[str]) -> Solution:
+    """Solve the yaw, and the fields of `Camera` that `free` names. The rest stay as in `start`."""
+    aimed = only(*(COLUMNS[name] for name in free if name != "hfov_deg"))
     if "hfov_deg" in free:
-        best, variances = _weigh_lenses(fit, start, angles)
+        best, variances = _weigh_lenses(fit, Candidates.of(start), aimed)
     else:
-        best = fit.descend(fit.aim(start, angles), moving, POLISH)
+        best = _polished(fit, fit.aim(Candidates.of(start), aimed), aimed)
         variances = np.zeros(len(Value))
-    curvature, _ = fit.normal_equations(best, moving, FINE_SLACK)
+    curvature, _ = fit.normal_equations(best, aimed | only(Value.YAW), FINE_SLACK)
     covariance = np.linalg.inv(curvature[0])
     for value, gain in ERROR_GAINS.items():
         variances[value] += gain**2 * covariance[value, value]
-    camera = best.camera()
     spreads = np.degrees(np.sqrt(variances)).tolist()
-    errors = {name: spreads[value] for name, value in ANGLES.items()}
-    errors["hfov_deg"] = spreads[Value.LOG_FOCAL] * math.sin(math.radians(camera.hfov_deg))
-    return Solution(camera, {name: errors[name] for name in free})
+    return Solution(
+        best.camera(), {name: spreads[COLUMNS[name]] for name in SOLVED if name in free}
+    )

@@ -1,12 +1,14 @@
 """Points that the artist has marked in the picture."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from ..arrays import Array
 from ..errors import PanoError
-from .camera import Camera
+from .camera import Camera, pitch_and_roll
 
 
 def marked_rays(camera: Camera, marks: Sequence[float], what: str) -> Array:
@@ -15,6 +17,14 @@ def marked_rays(camera: Camera, marks: Sequence[float], what: str) -> Array:
     if (camera.inset(x, y) < 0).any():
         raise PanoError(f"{what}: a mark lies outside the plate, {camera.width}x{camera.height}")
     return camera.unproject(x, y)
+
+
+def with_horizon(camera: Camera, ends: Sequence[float]) -> Camera:
+    """The camera, tilted the shorter way so that its horizon runs through two pixels."""
+    zenith = np.cross(*camera.unproject(*np.reshape(ends, (2, 2)).T))
+    right, forward, up = (camera.axes @ zenith * math.copysign(1, zenith[2])).tolist()
+    pitch, roll = pitch_and_roll(right, up, -forward)
+    return replace(camera, pitch_deg=pitch, roll_deg=roll)
 
 
 def point_above(foot: Array, ray: Array) -> Array:
