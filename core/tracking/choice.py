@@ -19,7 +19,8 @@ from .reconstruction import (
 )
 
 NOTICEABLE = 0.4  # pixels: a point's root mean square miss
-BETTER_BY = 2  # times
+BETTER_BY = 2.5  # times
+FEWEST_SIGHTINGS = 3  # parallax can explain half of any two
 # Shares of a keyframe's corners.
 FRAME_SHARE = 0.35
 GROUND_SHARE = 0.25
@@ -37,9 +38,13 @@ def _largest_share(footing: Footing, chosen: Mask) -> float:
 
 def _explains_more(richer: Reconstruction, plainer: Reconstruction, on_ground: Mask) -> bool:
     """`on_ground` tells which corners of the first frame are."""
-    errors, _ = richer.errors()
+    errors, sightings = richer.errors()
     plain_errors, _ = plainer.errors()
-    needs_it = (errors < FITS_WITHIN) & (plain_errors > np.maximum(BETTER_BY * errors, NOTICEABLE))
+    fits = (errors < FITS_WITHIN) & (sightings >= FEWEST_SIGHTINGS)
+    if not fits.any():
+        return False
+    noise = np.maximum(errors, np.median(errors[fits]))
+    needs_it = fits & (plain_errors > np.maximum(BETTER_BY * noise, NOTICEABLE))
     ground = needs_it[: len(on_ground)][on_ground]
     if len(ground) >= FEWEST_ON_GROUND and ground.mean() > GROUND_SHARE:
         return True

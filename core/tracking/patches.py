@@ -14,7 +14,7 @@ from ..arrays import Array, Mask
 
 RADIUS = 7  # pixels
 ITERATIONS = 3
-WARP_DAMPING = 0.15  # against the patch's own stiffness, so that a bare corner keeps its shape
+WARP_DAMPING = 1.0  # against the patch's own stiffness, so that a bare corner keeps its shape
 MOST_STRAIN = 0.3  # of a warp, past which the patch is taken anew
 
 _STEPS = np.arange(-RADIUS, RADIUS + 1, dtype=np.float32)

@@ -25,16 +25,19 @@ LOCAL_HELD = 3
 WIDE = 96
 WIDE_HELD = 16
 WIDE_EVERY = 48
+EARLY_MILESTONES = (4, 8, 16, 32)  # wide adjustments, before a wrong lens can take root
 FRAMES_AT_ONCE = 32
 # In the pixels that were tracked.
 POSE_SCALES = (10.0, 2.0)  # a new keyframe is drawn in by the first, then sheds the outliers
 SCALE = 0.7
+WIDE_SCALES = (5.0, 2.0, SCALE)  # under a wrong lens, the points that tell of it look like outliers
 FITS_WITHIN = 1.5
 WORTH_BENDING = 0.15
 TYPICAL_PERCENTILE = 70
 CLEARLY_BETTER = 0.8  # of the typical miss
 DISTORTIONS = (-0.5, 0.2)
 NEW_TRUST = 0.5
+LEAST_TRUST = 1e-3
 NEIGHBOURS = 5  # from which a new point takes its nearness
 
 
@@ -138,13 +141,10 @@ class Reconstruction:
             self._pose(key)
             self.place_points(key)
             stop = key + 1
-            is_milestone = stop in (4, 8, 16, 32, count) or stop % WIDE_EVERY == 0
-            if is_milestone:
-                self.adjust_widely(stop, steps=12 if stop == count else 5)
-            else:
-                start = max(stop - LOCAL, 0)
-                freedom = self._freedom(start + LOCAL_HELD if start else 1)
-                self._adjust(self.footing.key_sightings(start, stop), freedom, steps=2)
+            if stop not in (*EARLY_MILESTONES, count) and stop % WIDE_EVERY:
+                self._adjust_locally(stop)
+                continue
+            self.adjust_widely(stop, steps=8 if stop == count else 4)
             if stop == min(count, WIDE) and self.footing.may_bend and not self.zooms:
                 self._try_distortion(stop)
         return self
@@ -185,15 +185,24 @@ class Reconstruction:
         start = max(stop - WIDE, 0)
         freedom = self._freedom(start + WIDE_HELD) if start else self._whole_freedom()
         seen = self.footing.key_sightings(start, stop)
-        for _ in range(2):  # the second time, without the points that proved to move
-            self._adjust(seen, freedom, steps)
+        for scale in WIDE_SCALES:
+            self._judge_points(seen, scale)
+            self.cameras = adjust(self.cameras, self.points, seen, freedom, scale, steps)
+        self._judge_points(seen, SCALE)
 
-    def _adjust(self, seen: Sightings, freedom: Freedom, steps: int) -> None:
-        self.cameras = adjust(self.cameras, self.points, seen, freedom, SCALE, steps)
+    def _adjust_locally(self, stop: int) -> None:
+        start = max(stop - LOCAL, 0)
+        freedom = self._freedom(start + LOCAL_HELD if start else 1)
+        seen = self.footing.key_sightings(start, stop)
+        self.cameras = adjust(self.cameras, self.points, seen, freedom, SCALE, steps=2)
+        self._judge_points(seen, SCALE)
+
+    def _judge_points(self, seen: Sightings, scale: float) -> None:
+        """One that misses by much more than `scale` is taken to be moving."""
         count = len(self.is_placed)
         squares = mean_by_point(self.squared_misses(seen), seen, count)
         is_tested = np.bincount(seen.points, minlength=count) > 1
-        self.points.trust[is_tested] = (1 + squares[is_tested] / SCALE**2) ** -2 + 1e-3
+        self.points.trust[is_tested] = (1 + squares[is_tested] / scale**2) ** -2 + LEAST_TRUST
 
     def squared_misses(self, seen: Sightings) -> Array:
         return np.square(misses(self.cameras, self.points, seen)).sum(1)

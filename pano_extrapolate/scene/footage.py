@@ -156,7 +156,7 @@ def play_footage(owned: Owned, source: Environment, shift: int, takes_over: bool
     scene = owned.scene
     start = link.first + shift
     tree = find_tree(scene)
-    links = {owned.get(CLIP): link, owned.get(HOLDOUT_MATTE): getattr(source, "holdout_clip", None)}
+    links = {owned.get(CLIP): link, owned.get(HOLDOUT_MATTE): source.holdout_clip}
     for node in tree.nodes if tree else ():
         if node.type == "IMAGE" and node.image and (shown := links.get(node.image)):
             play(node, shown, start)
