@@ -17,7 +17,7 @@ from pano_extrapolate.core.io.files import read_exr
 from pano_extrapolate.core.lighting.direction import likeliest_direction
 from pano_extrapolate.core.lighting.estimate import estimate_light
 from pano_extrapolate.core.lighting.glints import add_lamps
-from pano_extrapolate.core.lighting.key import ground_irradiance, split_key
+from pano_extrapolate.core.lighting.key import KeyLight, ground_irradiance, split_key
 from pano_extrapolate.core.lighting.marks import sun_from_marks
 from pano_extrapolate.core.lighting.reading import Kind, LightReading, Lobe
 from pano_extrapolate.core.lighting.sunlit import shadow_contrast, sharpened
