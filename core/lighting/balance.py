@@ -17,7 +17,8 @@ from .reading import Kind
 HEIGHT = 64  # the gain is smooth
 FADE_DEG = 35  # from the plate's frame, over which the gain sets in
 LEVEL_TRUST = 0.75  # in the level that was read, against the generator's own
-TINT_TRUST = 0.75
+TINT_TRUST = 0.6
+SOURCE_RETINT = 0.4  # of what is left of the dome's tint; all of it would dye sunlit objects
 LARGEST_GAIN = 3.0
 PAINTED_LAMP_CONTRAST = 3.5  # times the average radiance: the brightest that a painted lamp stays
 DIMMEST_PAINTED_LAMP = 1.3  # of white, so that it still looks lit
@@ -69,8 +70,10 @@ def balanced(dome: Array, light: LightEstimate, camera: Camera, strength: float)
         dome = _without_painted_lamps(dome, camera, light.white)
     if strength:
         dome *= sphere.resize(_gain_towards(light.fill, dome, camera, strength), len(dome))
-    # In proportion, so that a shadow is as deep and as blue as the plate's own.
-    gain = ground_irradiance(sphere.resize(dome, HEIGHT)) / light.fill
+    # In proportion, so that a shadow is as deep as the plate's own, and nearly as blue.
+    gain = ground_irradiance(sphere.resize(dome, HEIGHT)) / light.fill + 1e-9
+    level = luminance(gain)
+    gain = level * (gain / level) ** SOURCE_RETINT
     sources = tuple(
         replace(source, irradiance=(source.irradiance * gain).astype(np.float32))
         for source in light.sources

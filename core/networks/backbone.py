@@ -6,14 +6,12 @@ from transformers import Dinov2Model
 
 from ..errors import PanoError
 from .downloads import pretrained_folder
-from .spec import PATCH
+from .spec import IMAGENET_DEVIATION, IMAGENET_MEAN, PATCH
 
 HUB_NAME = "facebook/dinov2-small"
 TAPPED_LAYERS = (4, 8, 12)
 CLASS_TOKEN_SIZE = 384
 TOKEN_SIZE = CLASS_TOKEN_SIZE * len(TAPPED_LAYERS)
-IMAGENET_MEAN = (0.485, 0.456, 0.406)
-IMAGENET_DEVIATION = (0.229, 0.224, 0.225)
 
 
 def standardise(srgb: Tensor) -> Tensor:

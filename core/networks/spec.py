@@ -15,3 +15,5 @@ RELIGHT_HEIGHT = 16  # of the ambient network's panorama
 RELIGHT_CHANNELS = 5
 HUB_DEPTH = "hub_depth"  # the name under which a transformers depth model is exported
 HUB_DEPTH_SIDE = 512
+IMAGENET_MEAN = (0.485, 0.456, 0.406)
+IMAGENET_DEVIATION = (0.229, 0.224, 0.225)

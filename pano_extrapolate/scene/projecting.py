@@ -4,6 +4,8 @@ from ..core.geometry.camera import Camera
 from .lens_nodes import distorted_depth
 from .nodes import Nodes, Socket
 
+FARTHEST = 100  # in frames. Far past it, Cycles' texture lookup overflows and gives garbage
+
 
 def frame_position(
     nodes: Nodes, ray: Socket, camera: Camera, nearest: float = 1e-6
@@ -19,7 +21,8 @@ def frame_position(
 
     def to_frame(along: Socket, side: float, centre: float) -> Socket:
         slope = nodes.math("DIVIDE", along, ahead)
-        return nodes.math("MULTIPLY_ADD", slope, camera.focal / side, centre / side)
+        place = nodes.math("MULTIPLY_ADD", slope, camera.focal / side, centre / side)
+        return nodes("ShaderNodeClamp", {0: place, 1: -FARTHEST, 2: FARTHEST})
 
     centre_x, centre_y = camera.principal_point
     u = to_frame(right, camera.width, centre_x)
