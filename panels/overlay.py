@@ -1,35 +1,45 @@
 """The horizon and a ground grid, drawn over the photo in the camera's view."""
 
-import math
 from typing import Any
 
 import bpy
 from mathutils import Vector
 
+from ..core.geometry.guides import COLOURS, guides, seen_guides
 from ..interface.drawing import draw_lines
-from ..scene.owned import part_of
-from ..scene.viewpoint import wall_turn
+from ..scene.owned import calibration_of, part_of
+from ..scene.viewpoint import Viewpoint, wall_turn
 
-CELLS = 16  # on each side of the camera
-HORIZON_METRES = 5000
 LINE_PIXELS = 1.2
-COLOURS = {"grid": (0.3, 0.8, 1.0, 0.45), "horizon": (1.0, 0.75, 0.1, 0.9)}
+TOOLS_WITH_A_GRID = ("drag_horizon", "draw_lines")  # they draw that of the camera to come
 _handlers: list[Any] = []
 
 
 def guide_lines(scene: bpy.types.Scene) -> dict[str, list[Vector]]:
-    """The ends of each line. A cell is 1, 2 or 5 times a power of ten, in metres."""
+    """The ends of each line, in the scene."""
     anchor = part_of(scene, "Set").matrix_basis @ wall_turn(scene)
     height = part_of(scene, "Camera").location.z / (anchor.median_scale or 1)
-    decade = 10 ** math.floor(math.log10(max(height, 0.01)))
-    cell = max((n * decade for n in (1, 2, 5) if n * decade <= height), default=decade)
-    offsets = [cell * n for n in range(-CELLS, CELLS + 1)]
-    ends = offsets[0], offsets[-1]
-    grid = [(offset, end, 0.0) for offset in offsets for end in ends]
-    turns = [math.tau * (n + step) / 16 for n in range(16) for step in (0, 1)]
-    horizon = [(HORIZON_METRES * math.cos(t), HORIZON_METRES * math.sin(t), height) for t in turns]
-    lines = {"grid": grid + [(y, x, z) for x, y, z in grid], "horizon": horizon}
-    return {name: [anchor @ Vector(end) for end in points] for name, points in lines.items()}
+    return {
+        name: [anchor @ Vector(end) for end in lines.reshape(-1, 3).tolist()]
+        for name, lines in guides(height).items()
+    }
+
+
+def bent_lines(scene: bpy.types.Scene, viewpoint: Viewpoint) -> dict[str, list[Vector]]:
+    """The viewport draws every camera as a pinhole, so these lie on the camera's frame, bent."""
+    camera = viewpoint.camera
+    lens = part_of(scene, "Camera")
+    top_right, _, bottom_left, top_left = (
+        lens.matrix_world @ (corner * viewpoint.anchor.median_scale)
+        for corner in lens.data.view_frame(scene=scene)
+    )
+    right = (top_right - top_left) / camera.width
+    down = (bottom_left - top_left) / camera.height
+    azimuth = calibration_of(scene).get("wall_azimuth_deg")
+    return {
+        name: [top_left + x * right + y * down for x, y in pieces.reshape(-1, 2).tolist()]
+        for name, pieces in seen_guides(camera, viewpoint.height, azimuth).items()
+    }
 
 
 def _draw() -> None:
@@ -37,7 +47,15 @@ def _draw() -> None:
     scene = context.scene
     is_wanted = scene.pano_extrapolate.show_grid and context.space_data.overlay.show_overlays
     is_rigged = part_of(scene, "Set") and scene.camera and scene.camera == part_of(scene, "Camera")
-    if is_wanted and is_rigged and context.region_data.view_perspective == "CAMERA":
+    if not (is_wanted and is_rigged and context.region_data.view_perspective == "CAMERA"):
+        return
+    if any(tool.bl_idname.endswith(TOOLS_WITH_A_GRID) for tool in context.window.modal_operators):
+        return
+    viewpoint = Viewpoint.of(scene)
+    if viewpoint and viewpoint.camera.distortion:
+        for name, ends in bent_lines(scene, viewpoint).items():
+            draw_lines(ends, COLOURS[name], LINE_PIXELS)
+    else:
         for name, ends in guide_lines(scene).items():
             draw_lines(ends, COLOURS[name], LINE_PIXELS, behind_objects=True)
 

@@ -8,7 +8,7 @@ from helpers import cameras
 from hypothesis import assume, given
 from pano_extrapolate.core.calibration.marked import Marks, fit_marks
 from pano_extrapolate.core.geometry.camera import Camera
-from pano_extrapolate.core.geometry.marks import with_horizon
+from pano_extrapolate.core.geometry.marks import horizon_of, with_horizon
 from pano_extrapolate.core.plate import Plate
 from pano_extrapolate.core.plate.bars import Bars
 from test_calibration import angles, solved
@@ -19,21 +19,19 @@ BLANK = Plate(np.zeros((480, 640, 3), np.uint8))
 STARTS = np.float32([(0.2, 0.3), (0.7, 0.75), (0.65, 0.2), (0.3, 0.8)])  # shares of the frame
 
 
-def edges(camera, axes):
+def edges(camera, axes, length=0.3):
     """A line along each named axis of the world, as this camera sees it."""
     found = []
     for index, axis in enumerate(axes):
         x, y = STARTS[index % len(STARTS)] * (camera.width, camera.height)
         start = camera.unproject(np.array(x), np.array(y))
-        end = camera.project(start + 0.3 * np.eye(3, dtype=np.float32)["xyz".index(axis)])
+        end = camera.project(start + length * np.eye(3, dtype=np.float32)["xyz".index(axis)])
         found.append((axis, float(x), float(y), *map(float, end)))
     return found
 
 
 def horizon(camera):
-    level = replace(camera, pitch_deg=0, roll_deg=0).axes
-    ends = camera.project(np.float32([[-0.3, 1, 0], [0.3, 1, 0]]) @ level)
-    return tuple(np.transpose(ends).ravel().tolist())
+    return tuple(horizon_of(camera).ravel().tolist())
 
 
 @given(cameras)

@@ -116,7 +116,7 @@ def _fit(estimate: Camera, marks: Marks, free: Sequence[str]) -> MarkedCamera:
     return MarkedCamera(
         replace(estimate, **solved),
         frozenset(name for name, most in SETTLED_BELOW.items() if errors.get(name, most) < most),
-        bool(np.abs(marks.misses(found)).max() < AGREEING_BELOW),
+        bool((np.abs(marks.misses(found)) < AGREEING_BELOW).all()),
     )
 
 

@@ -10,6 +10,9 @@ from ..arrays import Array
 from ..errors import PanoError
 from .camera import Camera, pitch_and_roll
 
+HORIZON_SPREAD = 0.35  # picture widths from the middle
+STEEPEST_HORIZON_DEG = 70
+
 
 def marked_rays(camera: Camera, marks: Sequence[float], what: str) -> Array:
     """The rays through pixels given as x, y, x, y and so on. `what` names them in an error."""
@@ -17,6 +20,14 @@ def marked_rays(camera: Camera, marks: Sequence[float], what: str) -> Array:
     if (camera.inset(x, y) < 0).any():
         raise PanoError(f"{what}: a mark lies outside the plate, {camera.width}x{camera.height}")
     return camera.unproject(x, y)
+
+
+def horizon_of(camera: Camera) -> Array:
+    """Two pixels (2, 2) on its horizon, to each side. A steep camera's is brought within reach."""
+    pitch = min(max(camera.pitch_deg, -STEEPEST_HORIZON_DEG), STEEPEST_HORIZON_DEG)
+    aside = HORIZON_SPREAD * camera.width / camera.focal * math.cos(math.radians(pitch))
+    rays = np.array([(-aside, 1, 0), (aside, 1, 0)], np.float32)
+    return np.stack(replace(camera, pitch_deg=pitch, yaw_deg=0).project(rays), 1)
 
 
 def with_horizon(camera: Camera, ends: Sequence[float]) -> Camera:
