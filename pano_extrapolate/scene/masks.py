@@ -67,7 +67,7 @@ def _canvas(scene: bpy.types.Scene, role: str, start: Path | None) -> bpy.types.
     owned = Owned(scene)
     if image := owned.get(role):
         if image.packed_file and not image.is_dirty:
-            image.reload()  # an undo takes back the packed file, but not the pixels in memory
+            image.buffers_free()  # an undo takes back the packed file, but not the pixels in memory
         return image
     if MASKS[role].is_estimated and not start:
         raise PanoError("the rig has no such mask yet: press Extrapolate Environment")
