@@ -65,7 +65,7 @@ class CameraOptions:
         "K1", "radial; barrel is negative, and -0.333 is an equidistant fisheye", (-1, 1)
     )
     horizon: tuple[float, ...] | None = numbers(
-        "two pixels on the horizon, left then right", x1=PLANE, y1=PLANE, x2=PLANE, y2=PLANE
+        "two pixels on the horizon", x1=PLANE, y1=PLANE, x2=PLANE, y2=PLANE
     )
     lines: tuple[tuple[str, float, float, float, float], ...] = repeated(
         numbers(

@@ -1,5 +1,6 @@
 """The buttons: each polls, calls the application and reports."""
 
+from .camera_tools import DragHorizon, DrawLines
 from .click_tools import DropObject, SetFocus, SetScale, SunFromShadow
 from .downloads import DeclineHDRIs, DownloadHDRIs, FindHDRIs
 from .extrapolate import BakeBlend, ExportFiles, ExtrapolateEnvironment, RebuildPart
@@ -15,6 +16,8 @@ CLASSES = (
     AddProbes,
     DropObject,
     SunFromShadow,
+    DragHorizon,
+    DrawLines,
     SetScale,
     SetFocus,
     PaintMask,

@@ -1,7 +1,7 @@
 """The top of the Pano tab: the photo, the button, what needs attention, and the usual tools."""
 
 import bpy
-from bpy.types import Context
+from bpy.types import Context, UILayout
 
 from ..interface.live import follower
 from ..scene.masks import MASKS
@@ -28,6 +28,13 @@ def _tracking(scene: bpy.types.Scene) -> str:
     return text.format_map(tracking).capitalize()
 
 
+def _draw_camera_tools(layout: UILayout, settings: bpy.types.PropertyGroup) -> None:
+    row = layout.row(align=True)
+    row.enabled = not settings.use_scene_camera
+    row.operator("pano_extrapolate.drag_horizon")
+    row.operator("pano_extrapolate.draw_lines")
+
+
 class MainPanel(Sidebar, bpy.types.Panel):
     bl_idname = MAIN_PANEL
     bl_label = "Pano Extrapolate"
@@ -47,7 +54,7 @@ class MainPanel(Sidebar, bpy.types.Panel):
             row.operator("pano_extrapolate.extrapolate_environment", icon="WORLD")
         if has_rig(context.scene):
             self._draw_notices(context)
-            self._draw_tools()
+            self._draw_tools(context.scene)
 
     def _draw_notices(self, context: Context) -> None:
         scene = context.scene
@@ -71,8 +78,9 @@ class MainPanel(Sidebar, bpy.types.Panel):
             names = ", ".join(kept[-MOST_KEPT_NAMES:]) + (f" and {more} more" if more > 0 else "")
             paragraph(self.layout, context, f"Rebuilt. Kept in the file: {names}", "INFO")
 
-    def _draw_tools(self) -> None:
+    def _draw_tools(self, scene: bpy.types.Scene) -> None:
         column = self.layout.column(align=True)
+        _draw_camera_tools(column, scene.pano_extrapolate)
         column.operator("pano_extrapolate.set_scale", icon="DRIVER_DISTANCE")
         column.operator("pano_extrapolate.sun_from_shadow", icon="LIGHT_SUN")
         column = self.layout.column(align=True)
