@@ -12,9 +12,11 @@ HAS_DATA = "pano_extrapolate_data"  # on the node, once it has the data layers
 PASSES = ("use_pass_z", "use_pass_cryptomatte_object", "use_pass_cryptomatte_material")
 
 
-def mark_as_occluder(material: Nodes) -> None:
+def mark_as_occluder(material: Nodes, where: Socket | float = 1.0) -> None:
     """Cycles writes a shadow catcher's AOV twice, once for each path that it splits there."""
-    material.add("ShaderNodeOutputAOV", {"Value": 0.5}, aov_name=OCCLUDERS)
+    material.add(
+        "ShaderNodeOutputAOV", {"Value": material.math("DIVIDE", where, 2)}, aov_name=OCCLUDERS
+    )
 
 
 def _add_layers(node: bpy.types.Node, layers: dict[str, Socket]) -> None:

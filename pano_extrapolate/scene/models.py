@@ -8,7 +8,7 @@ from mathutils import Matrix
 
 from ..core.errors import PanoError
 from .importers import IMPORTERS
-from .placing import PLACED, extent, lining_up
+from .placing import PLACED, extent, standing_at
 from .probes import standing_place
 from .units import units_per_metre
 from .viewpoint import Pixel
@@ -40,7 +40,7 @@ def add_model(
         wanted = SIZE_IN_PROBE_RADII * radius if size is None else size * units_per_metre(scene)
         scale = wanted / max(longest, 1e-9)
     at_origin = Matrix.Scale(scale, 4) @ Matrix.Translation(-base)
-    holder.matrix_basis = Matrix.Translation(foot) @ lining_up(scene) @ at_origin
+    holder.matrix_basis = standing_at(scene, foot) @ at_origin
     bpy.context.view_layer.update()
 
 

@@ -15,6 +15,8 @@ from .owned import RECORD, part_of, parts_of
 from .viewpoint import Pixel, Viewpoint, wall_turn
 
 UP = Vector((0, 0, 1))
+ORIGIN = Vector((0, 0, 0))
+ON_PLANE = 0.01  # radians
 PLACED = "pano_extrapolate_placed"  # a custom property of the objects that we have stood
 WITH_GEOMETRY = ("MESH", "CURVES", "POINTCLOUD", "VOLUME")  # text and curves instance a mesh
 UNTURNED = 1e-4  # radians
@@ -38,7 +40,7 @@ class Surfaces:
         """The set has a gap round each thing that stands in front of another. Ground fills it."""
         point = self.on_set(origin, ray)
         if point is None:
-            point = on_ground(origin, ray)
+            point = on_ground(origin, ray, *_ground_plane(self.scene))
         if point is None:
             point = _tree(part_of(self.scene, "Skirts")).ray_cast(origin, ray)[0]
         return point
@@ -54,9 +56,30 @@ def _tree(obj: bpy.types.Object | None) -> BVHTree:
     return tree
 
 
-def on_ground(origin: Vector, ray: Vector) -> Vector | None:
-    """Where a ray from above meets z = 0."""
-    return origin - ray * (origin.z / ray.z) if ray.z < 0 < origin.z else None
+def _ground_plane(scene: bpy.types.Scene) -> tuple[Vector, Vector]:
+    """A point of it, and its unit normal."""
+    if not (viewpoint := Viewpoint.of(scene)):
+        return ORIGIN, UP
+    along_x, along_y = scene[RECORD].get("slope", (0, 0))
+    normal = viewpoint.anchor.to_3x3() @ Vector((-along_x, -along_y, 1))
+    return viewpoint.anchor.translation, normal.normalized()
+
+
+def on_ground(
+    origin: Vector, ray: Vector, through: Vector = ORIGIN, normal: Vector = UP
+) -> Vector | None:
+    """Where a ray from above meets a plane, which is z = 0 unless it is given."""
+    height = (origin - through).dot(normal)
+    rise = ray.dot(normal)
+    return origin - ray * (height / rise) if rise < 0 < height else None
+
+
+def standing_at(scene: bpy.types.Scene, point: Vector) -> Matrix:
+    """The pose of an object there: lined up with the photo, and leaning with a sloping ground."""
+    through, normal = _ground_plane(scene)
+    is_on_ground = abs((point - through).dot(normal)) < ON_PLANE * (point - through).length
+    lean = UP.rotation_difference(normal if is_on_ground else UP).to_matrix().to_4x4()
+    return Matrix.Translation(point) @ lean @ lining_up(scene)
 
 
 def point_under(scene: bpy.types.Scene, pixel: Pixel) -> Vector:
@@ -136,7 +159,7 @@ def drop(
     family = {each for obj in objects for each in (obj, *obj.children_recursive)}
     roots = [obj for obj in family if obj.parent not in family]
     foot, _ = extent([obj for obj in family if not obj.hide_render] or family)  # as it will render
-    move = Matrix.Translation(point) @ lining_up(scene) @ Matrix.Translation(-foot)
+    move = standing_at(scene, point) @ Matrix.Translation(-foot)
     lines_up = all(map(_is_fresh, roots))
     for obj in roots:
         if lines_up:

@@ -8,8 +8,9 @@ import numpy as np
 from mathutils import Matrix
 from numpy.typing import NDArray
 
-from ..core.arrays import Array
+from ..core.arrays import Array, Mask
 from ..core.environment.description import DOME_PICTURE, Environment, Frame
+from ..core.environment.lights import Sun
 from ..core.geometry.camera import Camera
 from ..core.geometry.mesh import panorama_uvs
 from ..core.options import DEFAULT_CAMERA_HEIGHT
@@ -54,10 +55,21 @@ def _materials(
     return materials
 
 
+def _glows(source: Environment, fast_outdoor: bool) -> Mask:
+    """The faces that Cycles samples as lights. Beside a lamp or a sun they are not worth it."""
+    has_lamp = any(not isinstance(each, Sun) or any(each.irradiance) for each in source.lights)
+    return (source.light_groups >= 0) & (not (fast_outdoor or has_lamp))
+
+
+def needs_light_tree(source: Environment, fast_outdoor: bool) -> bool:
+    """It picks well among many lights, but makes each sample slower."""
+    return bool(_glows(source, fast_outdoor).any())
+
+
 def _slots(source: Environment, fast_outdoor: bool) -> Array:
     """Each face's place among the materials."""
-    is_light = (source.light_groups >= 0) & (not fast_outdoor)
-    return np.where(is_light, len(SURFACE_ROLES) + source.light_groups, source.mesh.is_ground)
+    of_lights = len(SURFACE_ROLES) + source.light_groups
+    return np.where(_glows(source, fast_outdoor), of_lights, source.mesh.is_ground)
 
 
 def build_set(
@@ -81,6 +93,7 @@ def build_set(
         for kind in (*LIGHTING_RAYS, *MIRROR_RAYS):
             is_seen = role == "Set" and not (fast_outdoor and kind in LIGHTING_RAYS)
             setattr(obj, f"visible_{kind}", is_seen)
+    owned.record["slope"] = source.slope
     owned.record["frame"] = json.dumps(asdict(source.frames[0]))
 
 

@@ -5,7 +5,7 @@ Each has three outputs: one for Cycles, one for EEVEE, and a plain one that expo
 
 from dataclasses import dataclass
 from functools import partial, reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import bpy
 
@@ -17,8 +17,13 @@ from .projecting import frame_position
 from .surroundings import look_up
 
 LARGEST_ALBEDO = 2.0
-WALL_ALBEDO = (0.3, 0.3, 0.3, 1)
+CATCHER_ALBEDO = (0.3, 0.3, 0.3, 1)  # any would do: a shadow is a ratio of two renders
+WHITE = (1, 1, 1, 1)
 BLACK = (0, 0, 0, 1)
+OFF_GROUND = 0.02  # camera heights
+COAT_IOR = 1.6
+DULLEST = 0.25  # the roughness of a floor with next to no gloss
+SMOOTHEST = 0.03
 CLIPPED = 0.98  # a plate's pixel above this says nothing of the true brightness
 
 
@@ -63,9 +68,41 @@ def _finish(
     nodes.arrange()
 
 
-def _emit_unless(nodes: Nodes, is_lit: Socket, emission: Socket, albedo: Any) -> Socket:
-    diffuse = nodes("ShaderNodeBsdfDiffuse", {0: albedo})
-    return nodes("ShaderNodeMixShader", {0: is_lit, 1: emission, 2: diffuse})
+def _either(nodes: Nodes, condition: Socket, if_true: Socket, if_false: Socket) -> Socket:
+    """Cycles skips the nodes that only the unused shader needs."""
+    return nodes("ShaderNodeMixShader", {0: condition, 1: if_false, 2: if_true})
+
+
+def _matt(nodes: Nodes, albedo: Any) -> Socket:
+    return nodes("ShaderNodeBsdfDiffuse", {0: albedo})
+
+
+def _polished(nodes: Nodes, matt: Socket, gloss: float) -> Socket:
+    """Under a clear coat, which mirrors more at grazing angles."""
+    if not gloss:
+        return matt
+    roughness = DULLEST + gloss * (SMOOTHEST - DULLEST)
+    coat = nodes("ShaderNodeBsdfAnisotropic", {"Color": WHITE, "Roughness": roughness})
+    share = nodes.math("MULTIPLY", nodes("ShaderNodeFresnel", {"IOR": COAT_IOR}), gloss)
+    return nodes("ShaderNodeMixShader", {0: share, 1: matt, 2: coat})
+
+
+class _Inputs(NamedTuple):
+    """What a material of the set starts from."""
+
+    nodes: Nodes
+    radiance: Socket  # from the plate where it reaches
+    soft_radiance: Socket  # from the panorama alone, which is quicker to read
+    ground_light: Socket
+
+    def unless_bounced(self, shader: Socket) -> Socket:
+        bounces = self.nodes.add("ShaderNodeLightPath").outputs["Diffuse Depth"]
+        glow = self.nodes("ShaderNodeEmission", {0: self.soft_radiance})
+        return _either(self.nodes, self.nodes.math("LESS_THAN", bounces, 1), shader, glow)
+
+    def by_ray(self, camera: Socket, mirror: Socket) -> Socket:
+        is_camera = self.nodes.add("ShaderNodeLightPath").outputs["Is Camera Ray"]
+        return _either(self.nodes, is_camera, camera, self.unless_bounced(mirror))
 
 
 @dataclass(frozen=True)
@@ -90,47 +127,56 @@ class Projection:
         share = nodes.mix("MIX", sunlit, (*self.source.shade.darkness, 1), (1, 1, 1, 1))
         return nodes.vector("MULTIPLY", light, share)
 
-    def _begin(
-        self, material: bpy.types.Material, panorama: bpy.types.Image
-    ) -> tuple[Nodes, Socket, Socket]:
-        """The emptied tree, the radiance of the shaded point, and the light on the ground there."""
+    def _is_off_ground(self, nodes: Nodes) -> Socket:
+        along_x, along_y = self.source.slope
+        local = nodes.add("ShaderNodeTexCoord").outputs["Object"]
+        height = nodes.vector("DOT_PRODUCT", local, (-along_x, -along_y, 1))
+        return nodes.math("GREATER_THAN", height, OFF_GROUND * self.source.camera_height)
+
+    def _begin(self, material: bpy.types.Material, panorama: bpy.types.Image) -> _Inputs:
+        """Empty the material's tree, and read the pictures at the shaded point."""
         nodes = cleared(material)
         add_portable_surface(nodes, panorama)  # first, as the USD exporter reads the first BSDF
         local = nodes.add("ShaderNodeTexCoord").outputs["Object"]
         direction = nodes.vector("SUBTRACT", local, self.source.frames[0].position)
         around = look_up(nodes, direction, self.surroundings)
-        radiance = _with_plate(nodes, direction, around["Radiance"], self.plate, self.source.camera)
-        return nodes, radiance, around["Ground Light"]
+        sharp = _with_plate(nodes, direction, around["Radiance"], self.plate, self.source.camera)
+        return _Inputs(nodes, sharp, around["Radiance"], around["Ground Light"])
 
     def build_upright(self, material: bpy.types.Material, panorama: bpy.types.Image) -> None:
         """Mirrors see it as photographed, so that an error in depth never shows as shading."""
-        nodes, radiance, _ = self._begin(material, panorama)
-        emission = nodes("ShaderNodeEmission", {0: radiance})
-        is_lit = nodes.add("ShaderNodeLightPath").outputs["Is Camera Ray"]
-        surface = _emit_unless(nodes, is_lit, emission, WALL_ALBEDO)
+        inputs = self._begin(material, panorama)
+        nodes = inputs.nodes
+        photographed = nodes("ShaderNodeEmission", {0: inputs.radiance})
         mark_as_occluder(nodes)
-        _finish(material, nodes, surface, emission, "NONE")
+        surface = inputs.by_ray(camera=_matt(nodes, CATCHER_ALBEDO), mirror=photographed)
+        _finish(material, nodes, surface, photographed, "NONE")
 
     def build_ground(self, material: bpy.types.Material, panorama: bpy.types.Image) -> None:
         """Mirrors see it de-lit, so that an object's reflection shows its own shadow."""
-        nodes, radiance, light = self._begin(material, panorama)
-        emission = nodes("ShaderNodeEmission", {0: radiance})
-        bounces = nodes.add("ShaderNodeLightPath").outputs["Diffuse Depth"]
-        is_lit = nodes.math("LESS_THAN", bounces, 1)
+        inputs = self._begin(material, panorama)
+        nodes = inputs.nodes
+        gloss = self.source.gloss
 
-        def surface(under: Socket) -> Socket:
-            de_lit = nodes.vector("DIVIDE", radiance, under)
-            albedo = nodes.vector("MINIMUM", de_lit, [LARGEST_ALBEDO] * 3)
-            return _emit_unless(nodes, is_lit, emission, albedo)
+        def de_lit(light: Socket) -> Socket:
+            albedo = nodes.vector("DIVIDE", inputs.radiance, light)
+            return _matt(nodes, nodes.vector("MINIMUM", albedo, [LARGEST_ALBEDO] * 3))
 
         # Only Cycles casts the real shadows again, so only there are they taken out.
-        _finish(material, nodes, surface(self._in_shade(nodes, light)), surface(light), "NONE")
+        true_colour = de_lit(self._in_shade(nodes, inputs.ground_light))
+        # The colour cancels out of a shadow, but it sets how strongly a reflection shows.
+        caught = _polished(nodes, true_colour, gloss) if gloss else _matt(nodes, CATCHER_ALBEDO)
+        mark_as_occluder(nodes, self._is_off_ground(nodes))
+        surface = inputs.by_ray(camera=caught, mirror=true_colour)
+        _finish(
+            material, nodes, surface, inputs.unless_bounced(de_lit(inputs.ground_light)), "NONE"
+        )
 
     def build_light(
         self, material: bpy.types.Material, panorama: bpy.types.Image, strength: float
     ) -> None:
         """Cycles samples it by its strength socket, and takes no notice of the picture."""
-        nodes, radiance, _ = self._begin(material, panorama)
+        nodes, radiance, *_ = self._begin(material, panorama)
         colour = nodes.vector("DIVIDE", radiance, [strength] * 3)
         emission = nodes("ShaderNodeEmission", {0: colour, 1: strength})
         mark_as_occluder(nodes)
