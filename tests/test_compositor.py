@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -14,10 +15,12 @@ import OpenEXR
 import pytest
 from helpers import codes, render
 from pano_extrapolate.core.geometry.camera import Camera
+from pano_extrapolate.core.geometry.focus import Focus
 from pano_extrapolate.core.imaging.colour import to_linear
 from pano_extrapolate.core.imaging.finish import Finish
 from pano_extrapolate.core.io.files import read_exr_layers
 from pano_extrapolate.core.io.png import write_png
+from pano_extrapolate.core.lighting.sunlit import write_mask
 from pano_extrapolate.core.plate import Plate, read_plate
 from pano_extrapolate.core.plate.bars import Bars
 from pano_extrapolate.core.plate.composite import lay_over
@@ -33,7 +36,9 @@ from pano_extrapolate.scene.compositor import (
     remove_compositor,
 )
 from pano_extrapolate.scene.compositor_tree import HAS_EFFECTS, HAS_ONE_TREE, ROLE, find_tree
+from pano_extrapolate.scene.depth_of_field import match_focus
 from pano_extrapolate.scene.layers_file import mark_as_occluder
+from pano_extrapolate.scene.masks import HOLDOUT_MATTE
 from pano_extrapolate.scene.nodes import Nodes, cleared
 from pano_extrapolate.scene.owned import Owned
 from pano_extrapolate.scene.quick_render import render_layers
@@ -125,6 +130,67 @@ def test_the_nodes_add_the_grain_that_was_measured(stage, tmp_path, finish):
         update(stage, finish, grade=Grade(0, 0, 0, 1, "", grain=amount))
         roots.append(np.sqrt(to_linear(render(tmp_path / "a.png").astype(np.uint8)[:30])))
     assert (roots[1] - roots[0]).std() == pytest.approx(0.02, rel=0.2)
+
+
+@pytest.mark.parametrize("view", ["agx", "filmic", "neutral"])
+def test_a_view_transform_changes_the_objects_alone_and_keeps_the_wiring(stage, tmp_path, view):
+    stage.objects["Light"].data.energy = 12
+    paint = stage.objects["Cube"].active_material.node_tree.nodes["Principled BSDF"]
+    paint.inputs["Base Color"].default_value = (0.8, 0.2, 0.05, 1)
+    update(stage, grade=Grade(shadow_strength=1.01))
+    plain = render(tmp_path / "a.png")
+    before = wiring(stage)
+    update(stage, grade=Grade(shadow_strength=1.01, view=view))
+    viewed = render(tmp_path / "a.png")
+    cube = np.s_[18:38, 42:54]
+    effect = np.abs(viewed - plain)[cube].mean()
+    assert effect > 3 and np.array_equal(viewed[:, :20], plain[:, :20]) and wiring(stage) == before
+    assert node(stage, "Formula").inputs["Shadow Strength"].default_value == pytest.approx(1.01)
+    quick = lay_over(Plate(CLEAN), render_layers(stage, CAMERA, PERFECT, view)).pixels
+    assert np.abs(quick - viewed)[cube].mean() < 0.3 * effect
+
+
+def test_a_holdout_keeps_the_plate_in_front_until_it_is_taken_away(stage, tmp_path):
+    update(stage)
+    plain = render(tmp_path / "a.png")
+    matte = np.zeros(CLEAN.shape[:2], np.uint8)
+    matte[:, :48] = 255
+    write_mask(tmp_path / "matte.png", matte)
+    Owned(stage).image(HOLDOUT_MATTE, tmp_path / "matte.png", is_data=True)
+    update(stage)
+    update(stage)
+    held = render(tmp_path / "a.png")
+    assert np.array_equal(held[:, :48], CLEAN[:, :48]) and (plain != CLEAN)[:, :48].any()
+    assert np.array_equal(held[:, 48:], plain[:, 48:])
+    layers = replace(render_layers(stage, CAMERA, PERFECT), holdout=matte)
+    quick = lay_over(Plate(CLEAN), layers).pixels
+    assert np.array_equal(quick[:, :48], CLEAN[:, :48]) and np.abs(quick - held).mean() < 2
+    Owned(stage).discard(HOLDOUT_MATTE)
+    update(stage)
+    assert np.array_equal(render(tmp_path / "a.png"), plain)
+
+
+def test_a_formula_from_before_holdouts_makes_way_and_is_kept(stage):
+    update(stage, grade=Grade(exposure=1))
+    formula = node(stage, "Formula")
+    old = formula.node_tree
+    old.interface.remove(old.interface.items_tree["Holdout"])
+    before = wiring(stage)
+    Owned(stage).part(HOLDOUT_MATTE, lambda name: bpy.data.images.new(name, 96, 64))
+    update(stage, grade=Grade(exposure=1))
+    assert formula.inputs["Holdout"].is_linked and formula.inputs["Gain"].default_value[0] == 2
+    assert wiring(stage) > before and old.use_fake_user
+
+
+def test_the_quick_render_joins_its_shadows_unseen_and_restores_the_scene(
+    stage, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("pano_extrapolate.scene.quick_render.FAINT_SHADOW_PIXELS", 48 * 32)
+    match_focus(stage.camera.data, Focus(depth=3, aperture=0.15))
+    update(stage)
+    expected = render(tmp_path / "a.png")
+    assert np.abs(quick_composite(stage) - expected).mean() < 1
+    assert np.array_equal(render(tmp_path / "a.png"), expected)
 
 
 def test_the_render_keeps_a_letterbox(stage, tmp_path):

@@ -12,6 +12,9 @@ def _keeping_precision(value: Value) -> Value:
 
 
 class ArrayOperations:
+    def __init__(self, frame: int = 0) -> None:
+        self.frame = frame  # each has its own noise
+
     def minimum(self, first: Value, second: Value) -> Value:
         return _keeping_precision(np.minimum(first, second))
 
@@ -30,4 +33,6 @@ class ArrayOperations:
         return cv2.GaussianBlur(picture, (0, 0), float(sigma)).reshape(picture.shape)
 
     def noise(self, like: Value, seed: int) -> Value:
-        return np.random.default_rng(seed).random((*like.shape[:2], 1), np.float32)
+        return np.random.default_rng([seed, self.frame % 2**32]).random(
+            (*like.shape[:2], 1), np.float32
+        )

@@ -5,6 +5,7 @@ the rig's compositor nodes. So it uses only + - * / and `Operations`, and never 
 """
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
 from .finish import COARSE_GRAIN_SIGMA, Finish
@@ -53,7 +54,16 @@ class Objects(NamedTuple):
 
 
 class Formula:
-    def __init__(self, operations: Operations, finish: Finish, controls: Controls) -> None:
+    """`view` is a view transform for the objects, in place of the plate's own roll-off."""
+
+    def __init__(
+        self,
+        operations: Operations,
+        finish: Finish,
+        controls: Controls,
+        view: Callable[[Value], Value] | None = None,
+    ) -> None:
+        self.view = view
         self.ops = operations
         self.finish = finish
         self.controls = controls
@@ -74,17 +84,21 @@ class Formula:
         """As the plate's camera would have recorded them."""
         return self._grainy(self._softened(self._toned(objects)))
 
-    def over(self, plate: Value, shadows: Value, objects: Objects) -> Value:
-        """A shadow takes away only the light above the plate's black."""
+    def over(self, plate: Value, shadows: Value, objects: Objects, holdout: Value = 0) -> Value:
+        """A shadow takes away only the light above the plate's black. A holdout of 1 is plate."""
         floor = self.ops.minimum(self.ops.maximum(plate, 0), self.black)
         shaded = plate + (shadows - 1) * (plate - floor)
-        return shaded * (1 - objects.alpha) + objects.colour
+        covered = shaded * (1 - objects.alpha) + objects.colour
+        return plate + (covered - plate) * (1 - holdout)
 
     def _toned(self, objects: Objects) -> Objects:
         """Lift black to the plate's, and bend the highlights towards its white."""
         ops = self.ops
         white = self.finish.white
         straight = objects.colour / ops.maximum(objects.alpha, TINY)
+        if self.view:
+            shown = self.view(straight) * (ops.minimum(white, 1) - self.black) + self.black
+            return Objects(shown * objects.alpha, objects.alpha)
         lifted = straight * (1 - self.black / white) + self.black
         shoulder = white * ops.maximum(SHOULDER * self.controls.roll_off, TINY)
         below = ops.minimum(lifted, white - shoulder)

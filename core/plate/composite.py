@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..arrays import Array
 from ..geometry.sphere import remap
@@ -26,18 +27,23 @@ class Layers:
     shadows: Array  # of the whole picture, at any size
     objects: Objects  # finished, at the plate's scale
     corner: tuple[int, int]  # the pixel (x, y) of the objects' top left
+    holdout: NDArray[np.uint8] | None = None  # at the plate's size; 255 keeps the plate in front
 
     def over(self, band: Array, start: int, size: tuple[int, int]) -> Array:
         """The composite of some rows, from row `start`, of a picture of this size."""
         rows = np.arange(start, start + len(band))
         shade = self._shadows_in(rows, size)
-        result = self.formula.over(band, shade, Objects(0, 0))
+        held = np.zeros((1, 1, 1), np.float32)
+        if self.holdout is not None:
+            held = self.holdout[rows, :, None] / np.float32(255)
+        result = self.formula.over(band, shade, Objects(0, 0), held)
         left, top = self.corner
         height, width = self.objects.alpha.shape[:2]
         covered = (rows >= top) & (rows < top + height)
         behind = covered, slice(left, left + width)
         objects = Objects(*(layer[rows[covered] - top] for layer in self.objects))
-        result[behind] = self.formula.over(band[behind], shade[behind], objects)
+        held = np.broadcast_to(held, band.shape)[behind]
+        result[behind] = self.formula.over(band[behind], shade[behind], objects, held)
         return result
 
     def _shadows_in(self, rows: Array, size: tuple[int, int]) -> Array:
@@ -67,14 +73,14 @@ def lay_over(plate: Plate, layers: Layers) -> Picture:
     return frame.converted(frame.encoding, dtype, composite)
 
 
-def save_composite(composite: Picture, plate: Plate, folder: Path) -> None:
-    """Write composite.png; and composite.exr, if the plate's format holds light above white."""
+def save_composite(composite: Picture, plate: Plate, folder: Path, stem: str = "composite") -> None:
+    """Write a PNG; and first an EXR, if the plate's format holds light above white."""
     encoding = composite.encoding
     if composite.is_hdr:
         tagged = composite if encoding.exr_header else composite.converted(LINEAR, np.float32)
-        write_exr(folder / "composite.exr", tagged.pixels, tags=encoding.exr_header)
+        write_exr(folder / f"{stem}.exr", tagged.pixels, tags=encoding.exr_header)
         gain = 1 if is_well_exposed(plate.linear((64, 64))) else plate.exposure
         composite = composite.converted(SRGB, np.uint16, lambda _, light: light * gain)
     elif not (encoding.png_chunks or encoding.is_srgb):  # a PNG could not say what it holds
         composite = composite.converted(SRGB, composite.pixels.dtype)
-    write_png(folder / "composite.png", composite.pixels, composite.encoding.png_chunks)
+    write_png(folder / f"{stem}.png", composite.pixels, composite.encoding.png_chunks)

@@ -1,6 +1,8 @@
 """The last stage: a Blender scene of its own, saved and rendered."""
 
 import tempfile
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import bpy
@@ -13,7 +15,9 @@ from ..core.errors import PanoError
 from ..core.io.files import atomic
 from ..core.options import Options
 from ..core.pipeline import Shot
-from ..core.plate.composite import lay_over, save_composite
+from ..core.plate.composite import Layers, lay_over, save_composite
+from ..scene.compositor import Grade, apply_grade
+from ..scene.footage import link_from
 from ..scene.models import add_model
 from ..scene.probes import add_probes
 from ..scene.quick_render import render_layers
@@ -38,18 +42,38 @@ def write_composite(shot: Shot, folder: Path) -> None:
         scene = _build_scene(environment, shot.options)
         _set_output(scene, shot.options.samples, deep=plate.frame.pixels.itemsize > 1)
         export_scene(scene, bpy.context.view_layer, folder, shot.options.export)
+        link_from(scene, folder.parent)  # `folder` holds drafts, which move to its parent
         try:
             _save_scene(folder / "scene.blend")
-            layers = render_layers(scene, shot.camera, environment.finish)
+            render = partial(_render_frame, scene, shot, environment)
+            if plate.clip:
+                from .clip_composite import write_frames  # FFmpeg is slow to load
+
+                has_objects = shot.options.object != "none"
+                write_frames(plate, render if has_objects else None, folder, shot.holdout_matte)
+                return
+            layers = render(scene.frame_current)
         except RuntimeError as error:
             raise PanoError(str(error).strip()) from error
     save_composite(lay_over(plate, layers), plate, folder)
+
+
+def _render_frame(
+    scene: bpy.types.Scene, shot: Shot, environment: Environment, number: int
+) -> Layers:
+    camera = shot.camera
+    if clip := shot.plate.clip:
+        scene.frame_set(number)
+        camera = shot.plate.bars.inside(environment.frames[number - clip.numbers[0]].camera)
+    layers = render_layers(scene, camera, environment.finish, shot.options.view)
+    return replace(layers, holdout=shot.holdout)
 
 
 def _build_scene(environment: Environment, options: Options) -> bpy.types.Scene:
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     scene = bpy.context.scene
     build_rig(scene, bpy.context.view_layer, environment, Matrix.Identity(4))
+    apply_grade(scene, Grade(view=options.view))
     if options.object == "probes":
         add_probes(scene, options.at)
     elif options.object != "none":

@@ -1,8 +1,8 @@
 """The rig's compositor nodes. An update adds what is missing, and never rebuilds what is there.
 
     Render Layers ---+
-                     +--- Formula ---+--- output
-    Plate -----------+               +--- Layers (File Output)
+    Plate -----------+--- Formula ---+--- output
+    Holdout ---------+               +--- Layers (File Output)
 
 Release 0.3 laid an earlier formula out as loose nodes. They stay, with whatever the artist has
 wired among them, and still follow the exposure, warmth, tint, shadows and layers.
@@ -10,9 +10,11 @@ wired among them, and still follow the exposure, warmth, tint, shadows and layer
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import bpy
+import numpy as np
 
 from ..core.environment.description import Environment
 from ..core.imaging.formula import Controls
@@ -28,10 +30,13 @@ from .compositor_tree import (
     tree_to_change,
 )
 from .formula_nodes import build_formula, input_name, socket_value
+from .masks import HOLDOUT_MATTE
 from .nodes import Nodes, Socket
 from .owned import Owned, has_rig
+from .views import PHOTO
 
 GIVEN = "pano_extrapolate_given"  # on a node: the values that we last gave it
+VIEW = "pano_extrapolate_view"  # on the formula's node
 RENDER_PASSES = ("Image", "Alpha", "Shadow Catcher", "Noisy Shadow Catcher")
 OUTPUT_NODE = "CompositorNodeComposite" if HAS_ONE_TREE else "NodeGroupOutput"
 PLATE_PATH = "//textures/plate."  # how the path of a rig's own plate starts
@@ -41,15 +46,16 @@ LOOSE_CONTROLS = {"gain": "Object Gain", "shadow_strength": "Shadow Strength"}
 
 @dataclass(frozen=True)
 class Grade:
-    exposure: float  # stops
-    warmth: float
-    tint: float
-    shadow_strength: float
-    layers_folder: str
+    exposure: float = 0.0  # stops
+    warmth: float = 0.0
+    tint: float = 0.0
+    shadow_strength: float = 1.0
+    layers_folder: str = ""
     grain: float = 1.0
     softness: float = 1.0
     black_level: float = 1.0
     roll_off: float = 1.0
+    view: str = PHOTO
 
     def controls(self) -> Controls:
         stops = self.warmth + self.tint / 2, -self.tint / 2, -self.warmth + self.tint / 2
@@ -100,10 +106,42 @@ def _give_formula(nodes: Mapping[str, bpy.types.Node], values: Mapping[str, Any]
             socket.default_value = socket_value(value)
 
 
+def _formula_group(owned: Owned, view: str) -> bpy.types.NodeTree:
+    role = "Formula" if view == PHOTO else f"Formula {view}"
+    if (old := owned.get(role)) and "Holdout" not in old.interface.items_tree:
+        old.use_fake_user = True  # it is an earlier release's, and the artist may have edited it
+        owned.disown(role)
+    return owned.part(role, partial(build_formula, view=view))
+
+
+def _swap_group(node: bpy.types.Node, group: bpy.types.NodeTree) -> None:
+    """Values and links stay, by their sockets' names."""
+    values = {each.name: np.array(each.default_value).tolist() for each in node.inputs}
+    sources = [(link.from_socket, each.name) for each in node.inputs for link in each.links]
+    targets = [(each.name, link.to_socket) for each in node.outputs for link in each.links]
+    node.node_tree = None
+    node.node_tree = group
+    for name in values.keys() & node.inputs.keys():
+        node.inputs[name].default_value = values[name]
+    for socket, name in sources:
+        if name in node.inputs:
+            node.id_data.links.new(socket, node.inputs[name])
+    for name, socket in targets:
+        if name in node.outputs:
+            node.id_data.links.new(node.outputs[name], socket)
+
+
+def _use_view(owned: Owned, formula: bpy.types.Node, view: str) -> None:
+    _swap_group(formula, _formula_group(owned, view))
+    formula[VIEW] = view
+
+
 def apply_grade(scene: bpy.types.Scene, grade: Grade) -> None:
     if not has_rig(scene) or not (tree := tree_to_change(scene)):
         return
     nodes = _by_role(tree)
+    if (formula := nodes.get("Formula")) and formula.get(VIEW, PHOTO) != grade.view:
+        _use_view(Owned(scene), formula, grade.view)
     _give_formula(nodes, grade.controls()._asdict())
     if grade.layers_folder and "Layers" not in nodes and (layers := _layer_sockets(nodes)):
         builder = Nodes(tree)
@@ -160,7 +198,9 @@ def _add_output(builder: Nodes, result: Socket) -> None:
         tree.nodes.active.is_active_output = True
 
 
-def _add_missing_nodes(owned: Owned, tree: bpy.types.NodeTree, layer: str) -> None:
+def _add_missing_nodes(
+    owned: Owned, tree: bpy.types.NodeTree, layer: str, photo: bpy.types.Image
+) -> None:
     """Only a new node's links are made, and only to inputs that are free."""
     builder = Nodes(tree)
     found = _by_role(tree)
@@ -169,12 +209,12 @@ def _add_missing_nodes(owned: Owned, tree: bpy.types.NodeTree, layer: str) -> No
     )
     formula = found.get("Formula") or _with_role(
         "Formula",
-        builder.add("CompositorNodeGroup", node_tree=owned.part("Formula", build_formula)),
+        builder.add("CompositorNodeGroup", node_tree=_formula_group(owned, PHOTO)),
     )
     sources = {name: render.outputs.get(name) for name in RENDER_PASSES}
     if not formula.inputs["Plate"].is_linked:
         plate = found.get("Plate") or _with_role(
-            "Plate", builder.add("CompositorNodeImage", image=owned.get("Plate"))
+            "Plate", builder.add("CompositorNodeImage", image=photo)
         )
         sources |= {"Plate": plate.outputs["Image"], "Plate Alpha": plate.outputs["Alpha"]}
     # Without denoising there is no separate noisy pass.
@@ -210,6 +250,26 @@ def _show_plate(node: bpy.types.Node, plate: bpy.types.Image, is_new_photo: bool
     node.image = plate
 
 
+def _show_holdout(owned: Owned, tree: bpy.types.NodeTree) -> None:
+    """Its node is there only while there is a matte. Another that the artist has wired in stays."""
+    nodes = _by_role(tree)
+    matte = owned.get(HOLDOUT_MATTE)
+    node = nodes.get("Holdout")
+    if node and not (node.image or matte):
+        tree.nodes.remove(node)
+    elif node:
+        node.image = node.image or matte
+    elif matte and (formula := nodes.get("Formula")):
+        if "Holdout" not in formula.inputs:
+            _use_view(owned, formula, formula.get(VIEW, PHOTO))
+        if not formula.inputs["Holdout"].is_linked:
+            builder = Nodes(tree)
+            node = _with_role("Holdout", builder.add("CompositorNodeImage", image=matte))
+            builder.feed(formula.inputs["Holdout"], node.outputs["Image"])
+            node[MARK] = "added"
+            node.location = formula.location.x - 600, formula.location.y
+
+
 def ensure_compositor(
     owned: Owned, layer: str, plate: bpy.types.Image, source: Environment
 ) -> None:
@@ -217,8 +277,10 @@ def ensure_compositor(
     if plate.alpha_mode != "CHANNEL_PACKED":
         plate.alpha_mode = "CHANNEL_PACKED"  # alpha only marks the bars, which keep their colour
     tree = attach_tree(owned)
-    if "Formula" in _by_role(tree) or not _loose_nodes_are_whole(tree):
-        _add_missing_nodes(owned, tree, layer)
+    needs_formula = owned.get(HOLDOUT_MATTE) or not _loose_nodes_are_whole(tree)
+    if needs_formula or "Formula" in _by_role(tree):
+        _add_missing_nodes(owned, tree, layer, plate)
+    _show_holdout(owned, tree)
     nodes = _by_role(tree)
     nodes["Render"].scene = owned.scene
     nodes["Render"].layer = layer

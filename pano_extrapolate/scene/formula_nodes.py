@@ -8,6 +8,7 @@ import bpy
 from ..core.imaging.finish import Finish
 from ..core.imaging.formula import Controls, Formula, Objects, Value
 from .nodes import Nodes, Socket
+from .views import PHOTO, view_nodes
 
 BLUR_SIZE_IN_SIGMAS = 3  # Blender's Gaussian reaches this far
 NOISE_SEEDS_PER_FRAME = 8
@@ -22,6 +23,7 @@ PICTURE_INPUTS = {
     "Alpha": 0.0,
     "Shadow Catcher": WHITE,
     "Noisy Shadow Catcher": WHITE,
+    "Holdout": 0.0,
 }
 OUTPUTS = ("Image", "Plate", "Shadows", "Objects")
 # A Math node's operation, and the Mix node's that does the same to colours.
@@ -157,8 +159,8 @@ def _with_alpha(colour: Wire, alpha: Value) -> Socket:
     return colour.nodes("CompositorNodeCombineColor", dict(enumerate([*channels, _plain(alpha)])))
 
 
-def build_formula(name: str) -> bpy.types.NodeTree:
-    """It holds no setting: all that differs between shots comes in through its inputs."""
+def build_formula(name: str, view: str = PHOTO) -> bpy.types.NodeTree:
+    """It holds no setting but the view: the rest comes in through its inputs."""
     nodes = Nodes(bpy.data.node_groups.new(name, "CompositorNodeTree"))
     _declare_sockets(nodes.tree)
     given = {each.name: Wire(nodes, each) for each in nodes.add("NodeGroupInput").outputs}
@@ -167,19 +169,24 @@ def build_formula(name: str) -> bpy.types.NodeTree:
     measured: dict[str, Value] = {field: given[input_name(field)] for field in Finish._fields}
     measured["blur"] *= operations.minimum(_width(render) / _width(given["Plate"]), 1)  # a preview
     controls = Controls(*(given[input_name(field)] for field in Controls._fields))
-    formula = Formula(operations, Finish(**measured), controls)
+
+    def transform(colour: Wire) -> Wire:
+        return Wire(nodes, view_nodes(nodes, view, colour.socket))
+
+    formula = Formula(
+        operations, Finish(**measured), controls, None if view == PHOTO else transform
+    )
 
     plate = _at_render_size(given["Plate"], render)
     inside_bars = _at_render_size(given["Plate Alpha"], render).grey()
+    shown = inside_bars * (1 - _at_render_size(given["Holdout"], render).grey())
     shadows = formula.shadows(given["Shadow Catcher"], given["Noisy Shadow Catcher"])
-    shadows = 1 + (shadows - 1) * inside_bars
     objects = formula.graded(Objects(render, given["Alpha"]))
-    finished = Objects(*(layer * inside_bars for layer in formula.finished(objects)))
     outputs: dict[str | int, Socket] = {
-        "Image": _with_alpha(formula.over(plate, shadows, finished), 1),
+        "Image": _with_alpha(formula.over(plate, shadows, formula.finished(objects), 1 - shown), 1),
         "Plate": _with_alpha(plate, 1),
-        "Shadows": _with_alpha(shadows, 1),
-        "Objects": _with_alpha(objects.colour * inside_bars, objects.alpha * inside_bars),
+        "Shadows": _with_alpha(1 + (shadows - 1) * shown, 1),
+        "Objects": _with_alpha(objects.colour * shown, objects.alpha * shown),
     }
     nodes.add("NodeGroupOutput", outputs)
     nodes.arrange()
