@@ -1,6 +1,8 @@
-"""Any transformers depth model, in place of our networks' depth."""
+"""Another depth model in place of our networks: any of transformers, or the downloaded one."""
 
+import math
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 
 import cv2
@@ -9,8 +11,9 @@ from scipy.optimize import least_squares
 
 from ..arrays import Array
 from ..errors import PanoError
-from ..inference.runtime import Runtime
-from ..networks.spec import HUB_DEPTH, HUB_DEPTH_SIDE
+from ..inference.runtime import Runtime, load_onnx
+from ..networks.spec import HUB_DEPTH, HUB_DEPTH_SIDE, IMAGENET_DEVIATION, IMAGENET_MEAN, PATCH
+from . import download
 from .view import DepthView
 
 NEAREST_TO_ZERO = 1 / 300  # inverse camera heights
@@ -24,10 +27,14 @@ def adopt(view: DepthView, predicted: Array, is_disparity: bool) -> DepthView:
     if is_disparity:
         unit = (predicted - predicted.min()) / max(np.ptp(predicted), 1e-9)
         step = 1 + solid.sum() // 4000
-        x, y = unit[solid][::step], np.exp(-ours[solid][::step])
-        start, bounds = [y.mean(), y.mean()], ([0, 0], np.inf)
+        theirs = unit[solid][::step]
+        nearness = np.exp(-ours[solid][::step])
         scale, shift = least_squares(
-            lambda p: (p[0] * x + p[1]) / y - 1, start, bounds=bounds, loss="soft_l1", f_scale=0.1
+            lambda line: (line[0] * theirs + line[1]) / nearness - 1,
+            [nearness.mean()] * 2,
+            bounds=(0, np.inf),
+            loss="soft_l1",
+            f_scale=0.1,
         ).x
         log_depth = -np.log(np.maximum(scale * unit + shift, NEAREST_TO_ZERO))
     else:
@@ -40,8 +47,15 @@ class HubDepth:
     """Runs the model with PyTorch; or, where ONNX Runtime is in use, as `export` left it."""
 
     def __init__(self, name: str, runtime: Runtime) -> None:
-        self.folder, self.runtime, self.predict = Path(name), runtime, self._predict_exported
-        if runtime.has_torch:
+        self.folder = Path(name)
+        self.runtime = runtime
+        self.predict = self._predict_exported
+        if download.model_path(self.folder).exists():
+            if not find_spec("onnxruntime"):
+                raise PanoError(f"the depth model {name} needs `pip install onnxruntime`")
+            self.runtime = Runtime(load_onnx)
+            self.predict = self._predict_downloaded
+        elif runtime.has_torch:
             from ..networks.hub import HubNetwork
 
             self.predict = HubNetwork(name).predict
@@ -55,6 +69,13 @@ class HubDepth:
         square = cv2.resize(srgb, (HUB_DEPTH_SIDE, HUB_DEPTH_SIDE))
         predicted, is_disparity = self.runtime.run(HUB_DEPTH, square, folder=self.folder)
         return cv2.resize(predicted, srgb.shape[1::-1]), bool(is_disparity)
+
+    def _predict_downloaded(self, srgb: Array) -> tuple[Array, bool]:
+        height, width = srgb.shape[:2]
+        size = [PATCH * math.ceil(side / PATCH) for side in (width, height)]
+        standard = (cv2.resize(srgb, size) - IMAGENET_MEAN) / IMAGENET_DEVIATION
+        (disparity,) = self.runtime.run(download.NETWORK, standard, folder=self.folder)
+        return cv2.resize(disparity, (width, height)), True
 
     def refine(self, view: DepthView, srgb: Array) -> DepthView:
         return adopt(view, *self.predict(srgb))
