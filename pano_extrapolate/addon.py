@@ -1,4 +1,4 @@
-"""Registration with Blender. Nothing heavy is imported until a button is pressed."""
+"""Registration with Blender. The engine's stages are not imported until a button is pressed."""
 
 import subprocess
 from collections.abc import Sequence

@@ -23,7 +23,7 @@ from .masks import HOLDOUT_MATTE, MASKS
 from .migration import migrate
 from .owned import Owned, has_rig, plate_id
 from .removal import remove_rig
-from .set_mesh import build_set
+from .set_mesh import build_set, needs_light_tree
 from .shade import build_shade_caster, build_shade_maps
 from .shaders import Projection
 from .surroundings import build_surroundings, show_preview
@@ -73,6 +73,7 @@ def build_rig(
                 switch_off_lights(owned)
             if takes_over:
                 set_up_render(owned, source.camera)
+            _choose_light_sampling(owned, source, fast_outdoor, takes_over)
             _build_parts(guard, source, viewpoint, fast_outdoor, frames or {}, afresh)
             build_footage(guard, source, viewpoint, frame_shift, tracked)
     except (PanoError, RuntimeError) as error:
@@ -99,6 +100,15 @@ def _begin(owned: Owned, matched_camera: bpy.types.Object | None, takes_over: bo
         remember(owned, *CAMERA_ROLES)  # the edits to it are what the rest is about to follow
     elif matched_camera:
         owned.record["matched_camera"] = matched_camera
+
+
+def _choose_light_sampling(
+    owned: Owned, source: Environment, fast_outdoor: bool, takes_over: bool
+) -> None:
+    """The light tree is slow, but a live update may bring lights that are noisy without it."""
+    is_needed = needs_light_tree(source, fast_outdoor)
+    if takes_over or is_needed:
+        owned.borrow("cycles.use_light_tree", is_needed)
 
 
 def _build_parts(
