@@ -2,7 +2,7 @@
 
 from .camera_tools import DragHorizon, DrawLines
 from .click_tools import DropObject, SetFocus, SetScale, SunFromShadow
-from .downloads import DeclineHDRIs, DownloadHDRIs, FindHDRIs
+from .downloads import DeclineHDRIs, DownloadDepthModel, DownloadHDRIs, FindHDRIs
 from .extrapolate import BakeBlend, ExportFiles, ExtrapolateEnvironment, RebuildPart
 from .painting import ClearMask, PaintMask
 from .rig import AddProbes, RemoveRig, ResetKeyLight
@@ -26,6 +26,7 @@ CLASSES = (
     FindHDRIs,
     DownloadHDRIs,
     DeclineHDRIs,
+    DownloadDepthModel,
     AddPhoto,
     RemovePhoto,
     ResetKeyLight,

@@ -6,6 +6,7 @@ import bpy
 from bpy.props import StringProperty
 from bpy.types import Context
 
+from ..core.depth.download import USUAL_BYTES
 from ..core.library.poly_haven_names import SIZES
 from ..interface.errand import Errand, Offer, offers
 from ..interface.live import follower
@@ -87,3 +88,19 @@ class DeclineHDRIs(bpy.types.Operator):
     def execute(self, _context: Context) -> set[str]:
         offers.clear()
         return {"FINISHED"}
+
+
+class DownloadDepthModel(OnlineOperator, bpy.types.Operator):
+    """Fetch Depth Anything V2 Small (Apache 2.0) from huggingface.co, and use it for depth"""
+
+    bl_idname = "pano_extrapolate.download_depth_model"
+    bl_label = f"Download Depth Anything ({USUAL_BYTES / 1e6:.0f} MB)"
+
+    def start(self, _context: Context) -> Errand:
+        self.folder = _users_folder("depth_anything")
+        return Errand("download_depth", folder=self.folder)
+
+    def finish(self, context: Context, _errand: Errand) -> None:
+        set_preference("depth_model", self.folder)
+        follower.nudge(context.scene)
+        self.report({"INFO"}, f"The depth model is in {self.folder}")

@@ -1,5 +1,7 @@
 """The top of the Pano tab: the photo, the button, what needs attention, and the usual tools."""
 
+import re
+
 import bpy
 from bpy.types import Context, UILayout
 
@@ -10,13 +12,15 @@ from ..worker.client import worker
 from .widgets import MAIN_PANEL, Sidebar, paragraph
 
 VALUE_NAMES = {"hfov_deg": "field of view", "pitch_deg": "pitch", "roll_deg": "roll"}
+FLAGS = re.compile(r" \(--[^)]*\)")  # a message names them for the command line
 MOST_KEPT_NAMES = 3
 
 
 def _doubts(scene: bpy.types.Scene) -> list[str]:
     calibration = calibration_of(scene)
     unsure = calibration.get("unsure", [])
-    return calibration.get("doubts") or [f"Unsure of the {VALUE_NAMES[name]}" for name in unsure]
+    doubts = [FLAGS.sub("", doubt) for doubt in calibration.get("doubts", ())]
+    return doubts or [f"Unsure of the {VALUE_NAMES[name]}" for name in unsure]
 
 
 def _tracking(scene: bpy.types.Scene) -> str:

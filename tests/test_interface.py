@@ -103,12 +103,15 @@ def test_every_setting_and_button_is_in_the_panel(scene, settings, source, monke
     visible = {about.identifier for about in ours if not about.is_hidden} - {"name"}
     assert len(visible) > 30
     assert visible <= set(layout.fields)
+    Preferences.draw(SimpleNamespace(layout=layout, bl_rna=Preferences.bl_rna), Window())
     assert {each.name for each in layout.buttons} == set(dir(buttons))
 
 
 def test_the_panel_names_what_is_held_back_kept_or_doubted(scene, settings, source):
     doubt = "The horizon is a guess, so check the yellow line against the photo."
-    source = replace(source, calibration=source.calibration | {"doubts": [doubt]})
+    source = replace(
+        source, calibration=source.calibration | {"doubts": [doubt.replace(",", " (--pitch),")]}
+    )
     scene.camera.data.lens = 99
     scene.camera.data.name = "My Lens"
     build(scene, source)

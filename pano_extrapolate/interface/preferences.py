@@ -5,6 +5,8 @@ from pathlib import Path
 import bpy
 from bpy.props import StringProperty
 
+from ..worker.client import worker
+
 # As an extension, this module is within the package bl_ext.REPOSITORY.pano_extrapolate.
 ADDON_ID = ".".join(__name__.split(".")[: 3 if __name__.startswith("bl_ext.") else 1])
 
@@ -39,6 +41,10 @@ class Preferences(bpy.types.AddonPreferences):
     def draw(self, _context: bpy.types.Context) -> None:
         for name in ("library", "python", "model", "depth_model"):
             self.layout.prop(self, name)
+        if worker.activity:
+            self.layout.progress(factor=worker.progress, text=f"{worker.activity} (Esc cancels)")
+        else:
+            self.layout.operator("pano_extrapolate.download_depth_model", icon="IMPORT")
 
 
 def preference(name: str) -> str:

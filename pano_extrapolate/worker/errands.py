@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import api
+from ..core.depth.download import download_depth_model
 from ..core.library import poly_haven
 from ..core.library.index import index_library
 
@@ -23,6 +24,10 @@ def download_hdris(folder: str, downloads: list[dict[str, Any]], library: str) -
     yield from index_library(Path(library), api.runtime)
 
 
+def download_depth(folder: str) -> Steps:
+    yield from download_depth_model(Path(folder))
+
+
 ERRANDS: dict[str, Callable[..., Steps]] = {
-    errand.__name__: errand for errand in (plan_hdris, download_hdris)
+    errand.__name__: errand for errand in (plan_hdris, download_hdris, download_depth)
 }
