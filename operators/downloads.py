@@ -6,7 +6,6 @@ import bpy
 from bpy.props import StringProperty
 from bpy.types import Context
 
-from ..core.depth.download import USUAL_BYTES
 from ..core.library.poly_haven_names import SIZES
 from ..interface.errand import Errand, Offer, offers
 from ..interface.live import follower
@@ -94,7 +93,7 @@ class DownloadDepthModel(OnlineOperator, bpy.types.Operator):
     """Fetch Depth Anything V2 Small (Apache 2.0) from huggingface.co, and use it for depth"""
 
     bl_idname = "pano_extrapolate.download_depth_model"
-    bl_label = f"Download Depth Anything ({USUAL_BYTES / 1e6:.0f} MB)"
+    bl_label = "Download Depth Anything (about 100 MB)"
 
     def start(self, _context: Context) -> Errand:
         self.folder = _users_folder("depth_anything")
