@@ -20,6 +20,7 @@ from pano_extrapolate.installation import BUNDLED, OLDEST_MACOS
 
 ROOT = Path(__file__).resolve().parent.parent
 SOURCES = ("__init__.py", "LICENSE", "pano_extrapolate", "core", "operators", "panels")
+MOST_BYTES = 250_000_000
 PLATFORM_TAGS = {
     "linux-x64": [f"manylinux_2_{minor}_x86_64" for minor in (28, 27, 24, 17)],
     "windows-x64": ["win_amd64"],
@@ -92,6 +93,8 @@ def build(platform: str, python: str, models: Path, work: Path, dist: Path) -> P
     dist.mkdir(exist_ok=True)
     run_blenders_tool("build", "--source-dir", tree, "--output-filepath", archive)
     run_blenders_tool("validate", archive)
+    if (size := archive.stat().st_size) > MOST_BYTES:
+        raise SystemExit(f"{archive} has {size:,} bytes, past the limit of {MOST_BYTES:,}")
     return archive
 
 

@@ -71,7 +71,7 @@ def test_a_damaged_model_is_named(tmp_path, street, capsys, name):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it limits the size of files")
-@pytest.mark.parametrize("room", [100, 20_000, 500_000])
+@pytest.mark.parametrize("room", [100, 20_000, 150_000])
 def test_a_full_disk_is_named_and_leaves_only_whole_files(tmp_path, street, capsys, room):
     import resource
 

@@ -10,6 +10,7 @@ from mathutils import Matrix
 from pano_extrapolate.core.environment import description
 from pano_extrapolate.core.io.files import read_exr
 from pano_extrapolate.core.lighting.edits import with_sun_options
+from pano_extrapolate.core.lighting.estimate import given_sun
 from pano_extrapolate.core.lighting.panorama import Panorama
 
 from pano_extrapolate.api import Options
@@ -37,7 +38,8 @@ def shone_by(lamp):
 def update(scene, folder):
     """As a live update does, with the known room in place of the networks."""
     edits = key_light.lamp_edits(scene)
-    source = describe(folder, with_sun_options(PANORAMA, Options(**edits)))
+    options = Options(**edits)
+    source = describe(folder, with_sun_options(PANORAMA, options, given_sun(options, CAMERA)))
     build(source, ANCHOR)
     key_light.note_lamp_edits(scene, edits)
     return source

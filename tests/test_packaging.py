@@ -61,6 +61,12 @@ def test_the_manifest_and_the_package_have_one_version():
     assert manifest["version"] == project["project"]["version"]
 
 
+def test_the_add_on_imports_no_heavy_library_as_blender_starts():
+    program = "import os, sys, pano_extrapolate.addon; print(*sys.modules, flush=True); os._exit(0)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], cwd=ROOT, text=True).split()
+    assert "bpy" in loaded and not {"av", "cv2", "onnxruntime", "scipy", "torch"} & set(loaded)
+
+
 def test_the_shipped_weights_fit_their_budget():
     assert 0 < sum(path.stat().st_size for path in SHIPPED.glob("*.safetensors")) < 60e6
 
@@ -111,7 +117,6 @@ def installed(tmp_path_factory, street, library, exported_models):
     python = "{}.{}".format(*sys.version_info)
     platform = build_extension.HOSTS[sys.platform]
     archive = build_extension.build(platform, python, exported_models, tmp_path, tmp_path)
-    assert archive.stat().st_size < 250e6
     site, bare = Path(np.__file__).parent.parent, tmp_path / "bare"
     bare.mkdir()
     for name in ("bpy", "numpy", "requests", "urllib3", "idna", "certifi", "charset_normalizer"):
