@@ -25,7 +25,6 @@ from .geometry.marks import marked_rays
 from .geometry.mesh import Mesh
 from .inference.features import Features, read_features
 from .inference.runtime import Runtime
-from .io.stamps import input_stamps
 from .library.index import index_library
 from .library.sources import Sources
 from .lighting.edits import with_sun_options
@@ -37,6 +36,7 @@ from .options import Options
 from .plate import Plate
 from .plate.matte import as_mask, read_mask, read_matte
 from .stages import CALIBRATE, EXTRAPOLATE, Stage
+from .stamps import input_stamps
 from .steps import changed_options, keep_steps, step
 from .surroundings.assembly import Surroundings, surround
 from .surroundings.surfaces import Surfaces

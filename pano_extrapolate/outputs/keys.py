@@ -8,10 +8,10 @@ import numpy as np
 
 from .. import core
 from ..core.io.files import digest
-from ..core.io.stamps import input_stamps
 from ..core.options import Options
 from ..core.plate import Plate, plate_digest
 from ..core.stages import STAGES, Stage
+from ..core.stamps import input_stamps
 
 
 def hashed(value: object) -> str:
