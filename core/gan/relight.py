@@ -30,12 +30,13 @@ def plate_map(hint: Array, mask: Array) -> Array:
 def gain_towards(expected: Array, radiance: Array, strength: float, tint: float) -> Array:
     """A small, smooth gain. An offset in the encoding would lift the blacks into a haze.
 
-    `strength` is how far the brightness is drawn to the expected, and `tint` how far each part's
-    own colour is. The whole picture's level and colour are drawn all the way.
+    `strength` is how far each part's brightness is drawn to the expected, and `tint` its colour.
+    The whole picture's level is drawn all the way.
     """
     change = expected - broad_light(encode(sphere.resize(radiance, 2 * GAIN_HEIGHT)))
-    overall = sphere.integrate(change) / (4 * np.pi)
-    local = np.clip(sphere.blur(change - overall, BLUR_DEG), -LARGEST_CHANGE, LARGEST_CHANGE)
-    brightness = local.mean(2, keepdims=True)
-    gain = np.exp(overall + strength * brightness + tint * (local - brightness))
-    return sphere.blur(sphere.resize(gain.astype(np.float32), GAIN_HEIGHT), GAIN_BLUR_DEG)
+    change = sphere.blur(change, BLUR_DEG)
+    brightness = change.mean(2, keepdims=True)
+    level = sphere.integrate(brightness) / (4 * np.pi)
+    local = np.clip(brightness - level, -LARGEST_CHANGE, LARGEST_CHANGE)
+    gain = np.exp(level + strength * local + tint * (change - brightness)).astype(np.float32)
+    return sphere.blur(sphere.resize(gain, GAIN_HEIGHT), GAIN_BLUR_DEG)

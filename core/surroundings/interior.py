@@ -31,6 +31,12 @@ HIGHEST_WINDOW = 0.6  # the sine over which a source is a lamp in the ceiling
 BAY_WIDTHS = (0.8, 1.3)
 PLAIN_PIECE = 0.15  # the deviation of its log brightness under which a piece is bare wall
 CORNER_SHADE = 0.3
+CORNICE = 0.09  # its width
+FLOOR_GLOSS = 0.3  # the share of the room that the floor reflects, at a graze
+GLOSS_HEIGHT = 128
+GLOSS_BLUR_DEG = 2
+BOARD_TONES = 23
+BOARD = (0.11, 0.9)  # its width and length
 FURNITURE_SHADE = 0.75
 SHADE_SOFTNESS = 0.08
 PLAN_SIDE = 256  # pixels, of the floor seen from above
@@ -223,6 +229,9 @@ def _ceiling(room: Room, height: int, rng: np.random.Generator) -> Array:
     lamps = smoothstep(0.008, 0, outside) * (from_wall > 0.25)
     glow = 0.25 * np.exp(-np.maximum(outside, 0) / 0.1)
     shade = 0.8 - CORNER_SHADE * np.exp(-from_wall / 0.3) + glow + LAMP_LIGHT * lamps
+    shade *= 1 - 0.25 * np.exp(-np.square((from_wall - CORNICE) / 0.012))
+    if rng.random() < 0.6:  # beams, between the rows of lamps
+        shade *= 1 - 0.35 * smoothstep(0.44, 0.445, along) + 0.3 * smoothstep(0.455, 0.46, along)
     return shade[..., None] * (room.paint + room.paint @ LUMINANCE) / 2
 
 
@@ -243,6 +252,32 @@ def _floor_shade(room: Room, furniture: Sequence[list[Box]], height: int) -> Arr
     return (1 - CORNER_SHADE * np.exp(-from_wall / 0.45)) * (1 - FURNITURE_SHADE * covered)
 
 
+def _boards(room: Room, height: int, rng: np.random.Generator) -> Array:
+    """Gains, from the nadir to the horizon, for a floor whose own texture is not known."""
+    x, y, _ = _in_room(room, height, 1)
+    across = x / BOARD[0]
+    row = np.floor(across).astype(int)
+    tones = rng.lognormal(0, 0.12, (BOARD_TONES, BOARD_TONES)).astype(np.float32)
+    along = np.floor(y / BOARD[1] + 0.37 * row).astype(int)
+    gaps = smoothstep(0.08, 0, np.abs(across - np.rint(across)))
+    is_near = smoothstep(5, 1.5, np.hypot(x, y))
+    return 1 + is_near * (tones[row % BOARD_TONES, along % BOARD_TONES] * (1 - 0.35 * gaps) - 1)
+
+
+def _reflect_in_floor(room: Room, panorama: Array) -> None:
+    """In place: a soft mirror image of the walls and the ceiling, about the walls' feet."""
+    longitudes = sphere.longitudes(GLOSS_HEIGHT)
+    facings = room.azimuth + np.arange(4)[:, None] * math.pi / 2
+    distances = 1 / (np.cos(longitudes - facings) / room.reaches[:, None]).max(0)
+    latitudes = sphere.latitudes(GLOSS_HEIGHT)[:, None]
+    heights = -2 - distances * np.tan(latitudes)
+    rays = sphere.to_direction(longitudes, np.arctan2(heights, distances))
+    small = sphere.blur(sphere.resize(panorama, GLOSS_HEIGHT), GLOSS_BLUR_DEG)
+    gloss = FLOOR_GLOSS * np.cos(latitudes) ** 4 * smoothstep(-1, -0.9, heights)
+    reflected = gloss[..., None] * (sphere.sample(small, rays) - small)
+    panorama += sphere.resize(reflected.astype(np.float32), len(panorama))
+
+
 def draw_interior(
     surfaces: Surfaces, panorama: Array, sources: tuple[KeyLight, ...], rng: np.random.Generator
 ) -> None:
@@ -260,10 +295,14 @@ def draw_interior(
         for wall, wall_rng in enumerate(rng.spawn(4))
     ]
     pictures, furniture = zip(*walls, strict=True)
-    panorama[::-1][: height // 2] *= _floor_shade(room, furniture, height)[..., None]
+    floor = panorama[::-1][: height // 2]
+    if surfaces.ground_tile is None:
+        floor *= _boards(room, height, rng)[..., None]
+    floor *= _floor_shade(room, furniture, height)[..., None]
     for wall, picture in enumerate(pictures):
         ends = room.left_end(wall), room.left_end((wall + 1) % 4)
         draw(panorama, Flat(*ends, -1, room.ceiling, picture))
+    _reflect_in_floor(room, panorama)
     nearest = np.full(panorama.shape[:2], np.inf, np.float32)
     for wall, boxes in enumerate(furniture):
         for box in boxes:

@@ -14,13 +14,12 @@ from ..inference.runtime import Runtime
 from ..library.index import Library
 from ..library.matching import Match, best_matches, match_of, night_chances, pick
 from .borrowing import borrow, gain_to_plate, lay_carpet, query_for
-from .pieces import backdrop_pieces
-from .sketch import sketch
+from .sketch import can_stand_alone, ground_relief, sketch
 from .surfaces import Surfaces
 
 SKETCH_HEIGHT = 1024  # the plate's materials are drawn at up to this size
 RELIGHT = 0.85  # how far the broad light is drawn to the expected, round the plate's own place
-RETINT = 0.5  # and its colour; any more dyes a wall with the sky's blue
+RETINT = 0.6  # and its colour; any more dyes a wall with the sky's blue
 NIGHT_DIMMING = 1.0  # log units, of a borrowed night under a label
 LAYOUTS = 32  # of the sketch, under each seed
 
@@ -77,23 +76,25 @@ class Inventor:
         lay_carpet(radiance, layout, self.surfaces, self._dice())
         return radiance
 
-    def _is_sketch_enough(self, wish: Wish) -> bool:
-        """It is sharper than the shipped generator, but knows only what the plate shows."""
-        if not wish.is_own or self.look.options.model:
-            return False
-        return self.surfaces.is_indoors or bool(backdrop_pieces(self.surfaces))
+    def _painted(self, hint: Array, wish: Wish) -> Array:
+        own = self.conditioning
+        steered = replace(own, guide=self.look.guide(own.guide, wish))
+        plate, camera = self.surfaces.plate, self.surfaces.camera
+        return generate(hint, plate, camera, steered, self.look.model, self.runtime)
 
     def _made_up(self, wish: Wish, height: int) -> Array:
-        surfaces, own, model = self.surfaces, self.conditioning, self.look.model
+        """The sketch is sharper than the shipped generator, but knows only what the plate shows."""
+        surfaces, model = self.surfaces, self.look.model
         tall = max(min(height, SKETCH_HEIGHT), model.height)
-        radiance = sketch(surfaces, own.light.sources, self._dice(), tall)
-        if not self._is_sketch_enough(wish):
-            steered = replace(own, guide=self.look.guide(own.guide, wish))
-            radiance = generate(
-                radiance, surfaces.plate, surfaces.camera, steered, model, self.runtime
-            )
-        if wish.is_own:
-            self._relight(radiance)
+        radiance = sketch(surfaces, self.conditioning.light.sources, self._dice(), tall)
+        if not wish.is_own:
+            return self._painted(radiance, wish)
+        if self.look.options.model or not can_stand_alone(surfaces):
+            radiance = self._painted(radiance, wish)
+        elif not surfaces.is_indoors:
+            painted = self._painted(sphere.resize(radiance, model.height), wish)
+            _scale(radiance, ground_relief(painted))
+        self._relight(radiance)
         return radiance
 
     def invent(self, wish: Wish, height: int, place: str | None = None) -> Invented:

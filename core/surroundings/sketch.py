@@ -3,12 +3,19 @@
 import numpy as np
 
 from ..arrays import Array
+from ..geometry import sphere
+from ..imaging.colour import luminance, smoothstep
 from ..lighting.key import KeyLight
 from .exterior import draw_exterior
 from .interior import draw_interior
-from .surfaces import Surfaces
+from .pieces import backdrop_pieces
+from .surfaces import DARKEST, Surfaces
 from .tiles import spread
 
+LEAST_SKY = 0.08  # of the plate; with less, it does not show where its trees end
+RELIEF_DEG = 3
+STRONGEST_RELIEF = 0.6  # log units
+RELIEF_FADE_DEG = (-3, -12)
 PLAIN_GROUND = np.array([0.16, 0.14, 0.12], np.float32)  # for a plate that shows none
 
 
@@ -32,3 +39,23 @@ def sketch(
     else:
         draw_exterior(surfaces, panorama, rng)
     return np.maximum(panorama, 0, out=panorama)
+
+
+def can_stand_alone(surfaces: Surfaces) -> bool:
+    """Whether the plate shows enough for the sketch to be shown, and not only be a hint."""
+    if surfaces.is_indoors:
+        return True
+    pieces = backdrop_pieces(surfaces)
+    has_walls = any(piece.is_wall for piece in pieces)
+    return surfaces.is_sharp and bool(pieces) and (has_walls or surfaces.sky.mean() > LEAST_SKY)
+
+
+def ground_relief(painted: Array) -> Array:
+    """As a gain: the tufts, stones and cracks of a generated ground, without its broad ruts.
+
+    A plate sees its ground from the side, and so cannot show how that looks underfoot.
+    """
+    logs = np.log(luminance(painted) + DARKEST)
+    relief = STRONGEST_RELIEF * np.tanh((logs - sphere.blur(logs, RELIEF_DEG)) / STRONGEST_RELIEF)
+    is_near = smoothstep(*RELIEF_FADE_DEG, np.degrees(sphere.latitudes(len(logs))))[:, None]
+    return np.dstack([np.exp(relief * is_near)] * 3)

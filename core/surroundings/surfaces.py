@@ -11,7 +11,7 @@ from ..arrays import Array
 from ..depth.view import DepthView
 from ..geometry.camera import Camera
 from ..imaging.blending import guided_upsample, push_pull_fill
-from ..imaging.colour import smoothstep
+from ..imaging.colour import luminance, smoothstep
 from ..inference.features import Features
 from ..lighting.reading import Kind
 from ..plate import Plate
@@ -26,6 +26,8 @@ LEAST_SHARE = 0.02  # of the plate; any less of a surface tells nothing of it
 UNLIKE_THE_SKY = (0.15, 0.5)  # log units of colour
 TOP_SHARE = 0.05  # of the plate's height
 OPEN_SKY = 0.4  # of that strip; windows fill less
+FINE_PIXELS_PER_RADIAN = 400
+SHARP = 0.45  # its detail at that size, over its detail at a third of it
 SKY_FILL_LEVELS = 7
 DARKEST = 0.01  # added before a log is taken
 
@@ -96,6 +98,16 @@ class Surfaces:
         """A night is lit by lamps too, but has sky along the top of its frame."""
         open_sky = self.sky[: math.ceil(TOP_SHARE * len(self.sky))].mean()
         return bool(self.light_chances[Kind.LAMPS] > 0.5 and open_sky < OPEN_SKY)
+
+    @cached_property
+    def is_sharp(self) -> bool:
+        """Whether it has detail to spare, so that pieces of it can be enlarged."""
+        longest = FINE_PIXELS_PER_RADIAN * max(self.plate.size) / self.camera.focal
+        if longest > max(self.plate.size):
+            return False
+        greys = (np.sqrt(luminance(self._exposed(round(longest / n)))) for n in (1, 3))
+        fine, coarse = (np.abs(cv2.Laplacian(grey, cv2.CV_32F)).mean() for grey in greys)
+        return bool(fine > SHARP * coarse)
 
     @cached_property
     def backdrop(self) -> Array:
