@@ -4,17 +4,17 @@ import cv2
 import numpy as np
 import pytest
 import torch
-from demo_plate import bundled_panorama
+from demo_plate import bundled_panorama, bundled_view
 from helpers import cameras
 from hypothesis import given
 from hypothesis import strategies as st
 from pano_extrapolate.core.errors import UsageError
 from pano_extrapolate.core.gan.hdri import own_hdri
-from pano_extrapolate.core.gan.relight import broad_light, relight
+from pano_extrapolate.core.gan.relight import broad_light, gain_towards
 from pano_extrapolate.core.gan.unfold import encode, unfold
 from pano_extrapolate.core.geometry import sphere
 from pano_extrapolate.core.geometry.camera import Camera
-from pano_extrapolate.core.imaging.colour import to_srgb
+from pano_extrapolate.core.imaging.colour import to_bytes, to_srgb
 from pano_extrapolate.core.io.files import write_exr, write_picture
 from pano_extrapolate.core.lighting.key import KeyLight, add_key, split_key, total_light
 from pano_extrapolate.core.networks.generator import Generator, GeneratorConfig
@@ -141,11 +141,34 @@ def test_labels_steer_the_surroundings_and_spare_the_plate(shot):
     assert np.array_equal(lawn[unclipped], seen(shot)[unclipped])
 
 
-def test_a_blend_runs_smoothly_from_one_label_to_the_other(shot):
-    frames = [seen(edit(shot, label="forest", to_label="beach", blend=t)) for t in (0, 0.05, 1)]
+def test_a_blend_runs_evenly_from_one_label_to_the_other(shot):
+    shares = np.array([0, 0.05, 0.25, 0.5, 0.75, 1])
+    frames = [seen(edit(shot, label="forest", to_label="beach", blend=t)) for t in shares]
     assert np.allclose(frames[0], seen(edit(shot, label="forest")), atol=1e-3)
-    assert np.allclose(frames[2], seen(edit(shot, label="beach")), atol=1e-3)
-    assert np.abs(frames[1] - frames[0]).mean() < 0.2 * np.abs(frames[2] - frames[0]).mean()
+    assert np.allclose(frames[-1], seen(edit(shot, label="beach")), atol=1e-3)
+    changes = np.array([np.abs(frame - frames[0]).mean() for frame in frames])
+    assert changes / changes[-1] == pytest.approx(shares, abs=0.08)
+
+
+def test_only_a_painted_region_is_made_afresh(shot, tmp_path):
+    mask = np.zeros((64, 128, 3), np.float32)
+    mask[:, :32] = 1
+    write_picture(path := tmp_path / "mask.png", mask)
+    first = edit(shot, repaint=path, repaint_label="forest")
+    for other in (shot, edit(first, repaint_seed=2)):
+        change = np.abs(to_srgb(first.panorama.dome) - to_srgb(other.panorama.dome))
+        assert change[:, 16:112].mean() > 0.03 and change[:, 136:].mean() < 0.01
+
+
+@pytest.mark.parametrize("name", ["city", "interior"])
+def test_a_subject_is_not_cloned(name):
+    camera = Camera(640, 480, 50)
+    pixels = to_bytes(bundled_view(name, camera))
+    cv2.circle(pixels, (320, 200), 60, (255, 0, 255), -1)
+    shot = Shot(Plate(pixels, camera=camera), Options(width=512), runtime)
+    red, green, blue = np.moveaxis(seen(shot), -1, 0)
+    is_subject = np.minimum(red, blue) > green + 0.35
+    assert is_subject[plate_mask(shot)].any() and not is_subject[~plate_mask(shot)].any()
 
 
 def test_steering_convinces_the_classifier(shot):
@@ -202,7 +225,7 @@ def test_relighting_changes_the_broad_light_and_keeps_the_texture_and_the_blacks
     texture = np.random.default_rng(0).lognormal(0, 0.3, (128, 256, 3)).astype(np.float32)
     texture[::16, ::16] = 0
     expected = 1.5 + sphere.directions(16)[..., [2, 2, 0]] / 2
-    lit = relight(texture, expected, strength=1)
+    lit = texture * sphere.resize(gain_towards(expected, texture, 1, 1), 128)
     assert np.abs(broad_light(encode(lit)) - expected).mean() < 0.05
     assert np.abs(np.diff(np.log(lit[1] / texture[1]), axis=0)).max() < 0.03
     assert lit[::16, ::16].max() == 0

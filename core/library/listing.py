@@ -11,8 +11,8 @@ from pathlib import Path
 
 from ..errors import PanoError, UsageError
 from ..gan.guide import tidy_label
+from .poly_haven_names import POLY_HAVEN_MANIFEST
 
-POLY_HAVEN_MANIFEST = "poly_haven.csv"
 MANIFESTS = (POLY_HAVEN_MANIFEST, "manifest.csv")
 SUFFIXES = (".exr", ".hdr", ".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp")
 HDR_SUFFIXES = (".exr", ".hdr")

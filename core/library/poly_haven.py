@@ -1,6 +1,6 @@
 """Filling a library with Poly Haven's CC0 HDRIs. Nothing here runs unless the user asks for it.
 
-Their terms ask for a User-Agent of our own, and for `CREDIT` to be shown beside their content.
+Their terms ask for a User-Agent of our own, and for a credit beside their content.
 """
 
 import csv
@@ -28,13 +28,12 @@ from filelock import FileLock, Timeout
 from ..errors import PanoError, UsageError
 from ..gan.guide import nearest_names, tidy_label
 from ..io.files import atomic
-from .listing import POLY_HAVEN_MANIFEST, read_manifest
+from .listing import read_manifest
+from .poly_haven_names import POLY_HAVEN_MANIFEST, SIZES
 
 API = "https://api.polyhaven.com"
 API_VARIABLE = "PANO_EXTRAPOLATE_POLY_HAVEN"  # names a mirror
 USER_AGENT = "PanoExtrapolate (Blender add-on)"
-CREDIT = "Powered by Poly Haven"
-SIZES = ("1k", "2k", "4k", "8k")
 FORMATS = ("exr", "hdr")
 LABEL_FACETS = ("time_of_day", "weather", "environment", "season")
 SAFE_NAME = re.compile(r"[A-Za-z0-9][\w-]{0,120}", re.ASCII)  # as it becomes a file's

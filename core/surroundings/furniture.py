@@ -83,7 +83,7 @@ def _desk(width: float, colours: list[Array], rng: np.random.Generator) -> Itera
     yield Box((left, 0.75, 0.36), (left + 0.28, 0.78, 0.55), frame)
 
 
-def _shelves(width: float, colours: list[Array], rng: np.random.Generator) -> Iterator[Box]:
+def shelves(width: float, colours: list[Array], rng: np.random.Generator) -> Iterator[Box]:
     width = min(width, 0.7)
     yield Box((0, 0.01, 0), (width, 0.17, 1.2), 0.45 * colours[0])
     for level in np.arange(0.02, 1.2, 0.235):
@@ -95,7 +95,6 @@ def _shelves(width: float, colours: list[Array], rng: np.random.Generator) -> It
 
 
 LOW_BUILDERS: tuple[Builder, ...] = (_sofa, _cabinet, _desk)  # these fit under a window
-BUILDERS: tuple[Builder, ...] = (*LOW_BUILDERS, _shelves)
 
 
 def draw_box(panorama: Array, nearest: Array, box: Box, origin: Array, axes: Array) -> None:

@@ -16,7 +16,7 @@ from ..geometry import sphere
 from ..imaging.colour import LUMINANCE, luminance, smoothstep
 from ..lighting.key import KeyLight
 from .flats import Flat, clouded, draw, heading
-from .furniture import BUILDERS, LOW_BUILDERS, Box, draw_box
+from .furniture import LOW_BUILDERS, Box, draw_box, shelves
 from .pieces import Piece, backdrop_pieces
 from .surfaces import Surfaces, typical_colour
 
@@ -191,9 +191,10 @@ def _furnish(
         elif luck > 0.72:
             painter.door(left + 0.1)
             builders = ()
+        elif luck > 0.62:
+            builders = (shelves,)
         else:
             painter.painting(left + 0.15, min(right - 0.15, left + 0.8))
-            builders = BUILDERS
         if builders and rng.random() < 0.8:
             colours = [room.palette[i] for i in rng.permutation(len(room.palette))]
             built = builders[rng.integers(len(builders))](min(right - left, 1.4), colours, rng)
@@ -231,7 +232,9 @@ def _ceiling(room: Room, height: int, rng: np.random.Generator) -> Array:
     shade = 0.8 - CORNER_SHADE * np.exp(-from_wall / 0.3) + glow + LAMP_LIGHT * lamps
     shade *= 1 - 0.25 * np.exp(-np.square((from_wall - CORNICE) / 0.012))
     if rng.random() < 0.6:  # beams, between the rows of lamps
-        shade *= 1 - 0.35 * smoothstep(0.44, 0.445, along) + 0.3 * smoothstep(0.455, 0.46, along)
+        shade *= 1 - 0.3 * smoothstep(0.44, 0.445, along) * (
+            1 - 0.5 * smoothstep(0.455, 0.46, along)
+        )
     return shade[..., None] * (room.paint + room.paint @ LUMINANCE) / 2
 
 

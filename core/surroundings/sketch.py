@@ -43,11 +43,11 @@ def sketch(
 
 def can_stand_alone(surfaces: Surfaces) -> bool:
     """Whether the plate shows enough for the sketch to be shown, and not only be a hint."""
-    if surfaces.is_indoors:
-        return True
     pieces = backdrop_pieces(surfaces)
+    if not pieces:
+        return surfaces.is_indoors  # round a tabletop, the generator would paint open country
     has_walls = any(piece.is_wall for piece in pieces)
-    return surfaces.is_sharp and bool(pieces) and (has_walls or surfaces.sky.mean() > LEAST_SKY)
+    return surfaces.is_sharp and (has_walls or surfaces.sky.mean() > LEAST_SKY)
 
 
 def ground_relief(painted: Array) -> Array:

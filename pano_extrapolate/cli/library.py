@@ -11,6 +11,7 @@ from ..core.errors import UsageError
 from ..core.inference.runtime import Runtime
 from ..core.library import poly_haven
 from ..core.library.index import index_library, open_library
+from ..core.library.poly_haven_names import CREDIT
 from ..installation import IS_EXTENSION
 
 
@@ -44,7 +45,7 @@ def run_library(args: Namespace, runtime: Runtime, report: Callable[[str], None]
     folder = Path(args.folder)
     if not args.index_only:
         _check_online_access()
-        report(f"{poly_haven.CREDIT}. Asking for the list of its CC0 HDRIs")
+        report(f"{CREDIT}. Asking for the list of its CC0 HDRIs")
         downloads = poly_haven.plan_downloads(folder, args.size, args.only, args.most)
         report(poly_haven.describe_plan(downloads))
         if downloads and not (args.yes or _is_agreed()):
