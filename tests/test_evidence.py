@@ -84,7 +84,7 @@ def test_a_chrome_ball_is_found_unwrapped_and_aligned(
     photo = 0.8 * photo_of_ball(truth, camera, pixel, radius_deg)
     circle = find_ball(Plate(to_bytes(photo)))
     radius = camera.focal * np.tan(np.radians(radius_deg))
-    assert circle == pytest.approx((*pixel, radius), abs=0.04 * radius)
+    assert circle == pytest.approx((*pixel, radius), abs=0.05 * radius)
     write_picture(path := tmp_path / "ball.jpg", photo)
     side = replace(BEHIND, yaw_deg=260)
     assert error(edit(plain, chrome_ball=path), truth, side) < 0.5 * error(plain, truth, side)

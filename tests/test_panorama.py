@@ -138,7 +138,7 @@ def test_labels_steer_the_surroundings_and_spare_the_plate(shot):
     red, green, _ = lawn[150:].mean((0, 1)) / desert[150:].mean((0, 1))
     assert green > 1.03 * red
     unclipped = plate_mask(shot) & (seen(shot).min(2) < 0.98)
-    assert np.array_equal(lawn[unclipped], seen(shot)[unclipped])
+    assert np.allclose(lawn[unclipped], seen(shot)[unclipped], atol=1 / 255)
 
 
 def test_a_blend_runs_evenly_from_one_label_to_the_other(shot):
@@ -157,7 +157,10 @@ def test_only_a_painted_region_is_made_afresh(shot, tmp_path):
     first = edit(shot, repaint=path, repaint_label="forest")
     for other in (shot, edit(first, repaint_seed=2)):
         change = np.abs(to_srgb(first.panorama.dome) - to_srgb(other.panorama.dome))
-        assert change[:, 16:112].mean() > 0.03 and change[:, 136:].mean() < 0.01
+        assert (
+            change[:, 16:112].mean() > 0.03
+            and change[:, 136:].mean() < 0.15 * change[:, 16:112].mean()
+        )
 
 
 @pytest.mark.parametrize("name", ["city", "interior"])

@@ -1,6 +1,6 @@
 """Finding a ball in a photo."""
 
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import NamedTuple
 
 import cv2
@@ -17,8 +17,11 @@ SIZE_BANDS = 5  # searched one by one, or the most detailed size would take ever
 CANDIDATES = 12  # of each size
 SPOKES = 120
 SLACKS = (0.08, 0.03, 0.015)  # of the radius: how far off the outline is looked for, in each pass
+GROWTHS = (0.02, 0.04, 0.06, 0.085)  # likewise
 CLEAR_STEP = 0.012  # in sRGB, across one pixel
-LEAST_OUTLINE = 0.55  # the share of a ball's outline that must show
+LEAST_OUTLINE = 0.72  # the share of a ball's outline that must show
+OUTER_SLACK = 0.12  # an outline so much less clear is still taken, if it is farther out
+SQUARE_SLACK = 0.02
 SIZE_PREFERENCE = 0.1  # a mirror ball holds smaller round things
 
 
@@ -62,6 +65,19 @@ def _outline_share(slopes: tuple[Array, Array], circle: Circle) -> float:
     return float(np.minimum(clarity.max(1) / CLEAR_STEP, 1).mean())
 
 
+def _outermost(slopes: tuple[Array, Array], circle: Circle) -> Circle:
+    """A mirror ball draws things out into rings just inside its rim, often clearer than that is."""
+    starts = (
+        Circle(circle.x + growth * dx, circle.y + growth * dy, circle.radius + growth)
+        for growth in circle.radius * np.array(GROWTHS)
+        for dx, dy in product((-0.6, 0, 0.6), repeat=2)
+    )
+    least = _outline_share(slopes, circle) - OUTER_SLACK
+    others = [_refined(slopes, start, SLACKS[-1:] * 2) for start in starts]
+    clear = [other for other in others if _outline_share(slopes, other) > least]
+    return max([circle, *clear], key=lambda each: each.radius)
+
+
 def _slopes(srgb: Array) -> tuple[Array, Array]:
     soft = cv2.GaussianBlur(srgb, (0, 0), 0.8)
     across, down = (cv2.Sobel(soft, cv2.CV_32F, *order, scale=1 / 8) for order in ((1, 0), (0, 1)))
@@ -84,15 +100,18 @@ def _candidates(srgb: Array) -> list[Circle]:
 
 
 def find_ball(photo: Plate) -> Circle | None:
-    """In the photo's own pixels."""
+    """In the photo's own pixels. A square photo with no clear outline is all ball."""
     small = photo.srgb(photo.size_within(SEARCH_SIDE))
     slopes = _slopes(small)
     circles = [_refined(slopes, circle, SLACKS) for circle in _candidates(small)]
     shares = {circle: _outline_share(slopes, circle) for circle in circles}
     clear = [circle for circle in circles if shares[circle] > LEAST_OUTLINE]
     if not clear:
-        return None
+        width, height = photo.size
+        is_cropped_to_it = abs(width - height) <= SQUARE_SLACK * width
+        return Circle(width / 2, height / 2, (width + height) / 4) if is_cropped_to_it else None
     best = max(clear, key=lambda circle: shares[circle] * circle.radius**SIZE_PREFERENCE)
+    best = _outermost(slopes, best)
     large = photo.srgb(photo.size_within(REFINING_SIDE))
     best = _refined(_slopes(large), best.scaled(len(large) / len(small)), SLACKS[-1:])
     return best.scaled(photo.size[1] / len(large))

@@ -11,7 +11,7 @@ from ..arrays import Array
 from ..geometry import sphere
 from ..imaging.colour import luminance, smoothstep
 from .flats import Flat, clouded, draw, heading, rays_to
-from .pieces import Piece, backdrop_pieces
+from .pieces import Piece, backdrop_pieces, pick_piece
 from .surfaces import Surfaces
 from .tiles import spread
 
@@ -27,7 +27,11 @@ HILL_SQUARENESS = 1.3
 HILL_ASPECT = 1.6  # a piece any wider than this many of its heights is a hill or a hedge
 SQUARE_SIDES = (3.5, 9)  # camera heights to each side of a town's square
 FRONT_SLOPES = (0.45, 1.1)  # of a house front that the frame cut off, seen square on
-MOST_BAYS = 2  # times that a piece is repeated along one house
+TALL_PIECE = 0.3  # a lower one makes lower houses
+FRONT_WIDTHS = (0.6, 1.3)  # in their distances
+SETBACKS = (1, 1.1)  # likewise
+OVERRUN = 1.2  # a row runs past the square's corner
+FAR_SQUARE = 4  # times as large; it closes the streets
 GAP_SHARE = 0.15  # of a town's fronts, left open for streets
 
 
@@ -48,10 +52,10 @@ RINGS = (
 
 
 def _pick(pieces: list[Piece], rng: np.random.Generator) -> Piece:
-    """One of them, perhaps mirrored, and a little lighter or darker."""
-    piece = pieces[int(rng.random() * len(pieces))]
+    """One of them, a little lighter or darker."""
+    piece = pick_piece(pieces, rng)
     tone = np.array([*[rng.lognormal(0, TONE_DEVIATION)] * 3, 1], np.float32)
-    return replace(piece, picture=piece.picture[:, :: rng.choice([-1, 1])] * tone)
+    return replace(piece, picture=piece.picture * tone)
 
 
 def _top(piece: Piece) -> float:
@@ -90,40 +94,56 @@ def _ring(pieces: list[Piece], ring: Ring, rng: np.random.Generator) -> Iterator
         longitude += step * rng.uniform(*ring.spacing)
 
 
+def _fronts(
+    pieces: list[Piece],
+    facing: float,
+    reaches: Array,
+    tallness: float,
+    gaps: float,
+    rng: np.random.Generator,
+) -> Iterator[Flat]:
+    """One side of a square. `reaches` are to the side on its left, to it, and to its right."""
+    left, reach, right = reaches
+    outwards, along = heading(facing), heading(facing + math.pi / 2)
+    start = -OVERRUN * left
+    while start < OVERRUN * right:
+        piece = _pick(pieces, rng)
+        height = 1 + reach * tallness * rng.uniform(*FRONT_SLOPES) * min(
+            piece.height / TALL_PIECE, 1
+        )
+        width = reach * tallness * rng.uniform(*FRONT_WIDTHS)
+        bays = max(round(width * piece.height / (height * piece.width)), 1)
+        foot = reach * rng.uniform(*SETBACKS) * outwards + start * along
+        if rng.random() > gaps:
+            yield Flat(
+                foot, foot + width * along, -1, height - 1, np.tile(piece.picture, (1, bays, 1))
+            )
+        start += width / SETBACKS[1]
+
+
 def _square(
     pieces: list[Piece], azimuth: float, size: float, gaps: float, rng: np.random.Generator
 ) -> Iterator[Flat]:
     """Four rows of house fronts, which run the way that the plate's walls do."""
     reaches = size * rng.uniform(*SQUARE_SIDES, 4)
-    for side, reach in enumerate(reaches):
-        outwards = heading(azimuth + side * math.pi / 2)
-        along = heading(azimuth + (side + 1) * math.pi / 2)
-        start, end = -1.2 * reaches[side - 1], 1.2 * reaches[(side + 1) % 4]
-        while start < end:
-            piece = _pick(pieces, rng)
-            slope = rng.uniform(*FRONT_SLOPES) * min(2.5 * piece.height, 1) / math.sqrt(size)
-            height = 1 + reach * slope
-            bays = int(rng.integers(1, MOST_BAYS + 1))
-            width = bays * height * piece.width / piece.height
-            foot = reach * rng.uniform(1, 1.1) * outwards + start * along
-            if rng.random() > gaps:
-                picture = np.tile(piece.picture, (1, bays, 1))
-                yield Flat(foot, foot + width * along, -1, height - 1, picture)
-            start += max(0.95 * width, NARROWEST_STEP * reach)
+    for side, dice in enumerate(rng.spawn(4)):
+        facing = azimuth + side * math.pi / 2
+        yield from _fronts(pieces, facing, np.roll(reaches, 1 - side)[:3], size**-0.5, gaps, dice)
 
 
 def _scenery(surfaces: Surfaces, pieces: list[Piece], rng: np.random.Generator) -> Iterator[Flat]:
+    """Trees and houses, in the plate's own proportions. The farthest leave no gap."""
     walls = [piece for piece in pieces if piece.is_wall]
     plants = [piece for piece in pieces if not piece.is_wall]
     built = len(walls) / len(pieces)
-    if plants:
-        for ring in RINGS:
-            is_far = ring is RINGS[0]
-            yield from (flat for flat in _ring(plants, ring, rng) if is_far or rng.random() > built)
+    near, far, *ring_dice = rng.spawn(2 + len(RINGS))
+    for ring, dice in zip(RINGS, ring_dice, strict=True) if plants else ():
+        gaps = 0 if ring is RINGS[0] else built
+        yield from (flat for flat in _ring(plants, ring, dice) if dice.random() > gaps)
     if walls:
         azimuth = math.radians(surfaces.wall_azimuth_deg or 0)
-        yield from _square(walls, azimuth, 1, max(1 - built, GAP_SHARE), rng)
-        yield from _square(walls, azimuth, 4, 1 - built, rng)
+        yield from _square(walls, azimuth, 1, max(1 - built, GAP_SHARE), near)
+        yield from _square(walls, azimuth, FAR_SQUARE, 1 - built, far)
 
 
 def _would_loom_over_plate(surfaces: Surfaces, flat: Flat) -> bool:

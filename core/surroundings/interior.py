@@ -17,7 +17,7 @@ from ..imaging.colour import LUMINANCE, luminance, smoothstep
 from ..lighting.key import KeyLight
 from .flats import Flat, clouded, draw, heading
 from .furniture import LOW_BUILDERS, Box, draw_box, shelves
-from .pieces import Piece, backdrop_pieces
+from .pieces import Piece, backdrop_pieces, pick_piece
 from .surfaces import Surfaces, typical_colour
 
 REACHES = (1.3, 2.3)  # to a wall that the plate does not show, in a room of ordinary height
@@ -144,7 +144,7 @@ class WallPainter:
     def piece(self, piece: Piece, left: float, right: float) -> None:
         area = self.area(left, right, 0.55, 1 + 0.95 * self.room.ceiling)
         if area.size:
-            picture = piece.picture[:, :: self.rng.choice([-1, 1]), :3]
+            picture = piece.picture[..., :3]
             area[:] = cv2.resize(picture, area.shape[1::-1], interpolation=cv2.INTER_AREA)
 
     def finished(self) -> Array:
@@ -176,7 +176,7 @@ def _furnish(
     left = 0.2
     while left < room.length(wall) - BAY_WIDTHS[0]:
         width = rng.uniform(*BAY_WIDTHS)
-        piece = pieces[int(rng.random() * len(pieces))] if pieces else None
+        piece = pick_piece(pieces, rng) if pieces else None
         luck = rng.random()
         is_window = any(-0.1 < place - left < width + 0.1 for place in windows)
         uses_piece = piece is not None and not is_window and luck < 0.45 * grandeur

@@ -21,7 +21,6 @@ SKETCH_HEIGHT = 1024  # the plate's materials are drawn at up to this size
 RELIGHT = 0.85  # how far the broad light is drawn to the expected, round the plate's own place
 RETINT = 0.6  # and its colour; any more dyes a wall with the sky's blue
 NIGHT_DIMMING = 1.0  # log units, of a borrowed night under a label
-LAYOUTS = 32  # of the sketch, under each seed
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,9 +55,8 @@ class Inventor:
         return expected_light(plate, camera, self.conditioning, self.look.model, self.runtime)
 
     def _dice(self) -> np.random.Generator:
-        """Unrelated plates get unrelated layouts, and two copies of one plate the same."""
-        layout = self.conditioning.latent[:LAYOUTS].argmax()
-        return np.random.default_rng([self.conditioning.seed, layout])
+        """From the seed alone, so that a copy of the plate, or its next frame, gets the same."""
+        return np.random.default_rng(self.conditioning.seed)
 
     def _relight(self, radiance: Array) -> None:
         _scale(radiance, glow_gain(radiance, self.conditioning.light))

@@ -23,7 +23,7 @@ from ..imaging.colour import smoothstep, to_bytes
 from ..plate import Plate
 
 HEIGHT = 256  # at which the outline and the colours are found
-RIM_DEG = (1.5, 9)  # the least and the most that a photo is carried on; more is a kaleidoscope
+RIM_DEG = (1.5, 7.5)  # the least and the most that a photo is carried on; more is a kaleidoscope
 OUTLINE_SOFTNESS = 0.8  # pixels
 JOIN_DEG = 40  # how far from the rim its colours are matched
 OTHER_THING = 1.1  # log units: what is so much darker stands in front, and keeps its edge

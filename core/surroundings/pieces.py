@@ -22,7 +22,8 @@ WIDTHS = (0.42, 0.28, 0.18, 0.12)  # of the plate's; the widest that hold no sub
 STARTS = 9  # tried across the plate, at each width
 ENOUGH = 7
 WIDEST_HALF = 1.2  # radians from the plate's middle
-PUREST = 0.8  # the share of a piece that must be backdrop
+MOST_SUBJECT = 0.02  # of a piece
+MOST_IN_FRONT = 0.15
 IN_FRONT = 0.6  # of the wall's distance; what is nearer is a thing in the room
 STEEPEST = 1.2  # slope of a piece's top
 PROBE = (16, 96)  # pixels, of a first look at a piece
@@ -33,6 +34,7 @@ SLANTS_DEG = (-60, -45, -30, -15, 15, 30, 45, 60)  # tried, if the plate's lines
 LEAST_STRAIGHTNESS = 0.36  # of a wall, against trees
 LEAST_UPRIGHT = 0.1  # of a wall, against hills
 EDGE_LENGTH = 15  # pixels
+SLIMMEST = 0.5  # a wall's width over its height
 LEAST_COVER = 0.04
 
 
@@ -41,7 +43,8 @@ class Piece:
     picture: Array  # premultiplied RGBA
     width: float  # and height, at a distance of 1
     height: float
-    is_wall: bool
+    is_wall: bool = False
+    number: int = 0  # which of the cuts that are tried it is
 
 
 def _slopes(picture: Array) -> tuple[Array, Array]:
@@ -87,15 +90,15 @@ def _cut(
     left, right = (heading(side) / math.cos(side - facing) for side in sides)
     steepest = STEEPEST * float(np.linalg.norm(left + right)) / 2
     probe = rays_to(left, right, 0, steepest, PROBE)
-    backdrop, inset = camera.warp(surfaces.backdrop, probe)
+    subject, inset = camera.warp(surfaces.subject, probe)
     (rows,) = np.nonzero((inset > 0).mean(1) > 0.9)
     if len(rows) < FEWEST_ROWS:
         return None
     solid = camera.warp(surfaces.standing, probe)[0][rows]
     distances = camera.warp(surfaces.points, probe)[0][rows, :, :2] @ heading(facing)
     distance = float(np.median(distances[solid >= solid.max() / 2]))
-    is_pure = backdrop[rows] * (distances > IN_FRONT * distance)
-    if (solid * is_pure).sum() <= PUREST * solid.sum():
+    in_front = (solid * (distances < IN_FRONT * distance)).sum()
+    if subject[rows].mean() > MOST_SUBJECT or in_front >= MOST_IN_FRONT * solid.sum():
         return None
     top, bottom = steepest * (1 - np.array([rows[0], rows[-1] + 1]) / len(probe))
     width = float(np.linalg.norm(right - left))
@@ -103,7 +106,16 @@ def _cut(
     picture = _rooted(camera.warp(source, rays_to(left, right, bottom, top, (columns, tall)))[0])
     if picture[..., 3].mean() < LEAST_COVER:
         return None
-    return Piece(picture, width, top - bottom, is_wall=False)
+    return Piece(picture, width, top - bottom)
+
+
+def _stocky(piece: Piece) -> Piece:
+    """A sliver of a wall that runs out of the frame is cut down, or it would repeat as a fence."""
+    height = piece.width / SLIMMEST
+    if height >= piece.height or piece.picture[0, :, 3].mean() < 0.5:
+        return piece
+    rows = math.ceil(len(piece.picture) * height / piece.height)
+    return replace(piece, picture=piece.picture[-rows:], height=height)
 
 
 def _piece(surfaces: Surfaces, source: Array, sides: Array) -> Piece | None:
@@ -121,7 +133,7 @@ def _piece(surfaces: Surfaces, source: Array, sides: Array) -> Piece | None:
         return _levelness(trial.picture) if trial else -1
 
     square_on = _cut(surfaces, source, sides, max([sides.mean(), *facings], key=levelness))
-    return replace(square_on or piece, is_wall=True)
+    return replace(_stocky(square_on or piece), is_wall=True)
 
 
 @lru_cache(1)
@@ -135,11 +147,18 @@ def backdrop_pieces(surfaces: Surfaces) -> list[Piece]:
     longitudes, _ = sphere.to_angles(surfaces.camera.rays((1, 32)))
     low, high = np.clip([longitudes.min(), longitudes.max()], -WIDEST_HALF, WIDEST_HALF)
     pieces: list[Piece] = []
-    for share in WIDTHS:
+    for size, share in enumerate(WIDTHS):
         span = share * (high - low)
-        for start in np.linspace(low, high - span, STARTS):
+        for number, start in enumerate(np.linspace(low, high - span, STARTS), size * STARTS):
             if piece := _piece(surfaces, source, np.array([start, start + span])):
-                pieces.append(piece)
+                pieces.append(replace(piece, number=number))
         if len(pieces) >= ENOUGH:
             break
     return pieces
+
+
+def pick_piece(pieces: list[Piece], rng: np.random.Generator) -> Piece:
+    """One of them, perhaps mirrored. By lots, so that one more or less changes few of the picks."""
+    lots = rng.random(len(WIDTHS) * STARTS)
+    piece = max(pieces, key=lambda each: lots[each.number])
+    return replace(piece, picture=piece.picture[:, :: rng.choice([-1, 1])])

@@ -13,8 +13,8 @@ from .surfaces import DARKEST, Surfaces
 from .tiles import spread
 
 LEAST_SKY = 0.08  # of the plate; with less, it does not show where its trees end
-RELIEF_DEG = 3
-STRONGEST_RELIEF = 0.6  # log units
+RELIEF_DEG = 1.5
+STRONGEST_RELIEF = 0.45  # log units
 RELIEF_FADE_DEG = (-3, -12)
 PLAIN_GROUND = np.array([0.16, 0.14, 0.12], np.float32)  # for a plate that shows none
 

@@ -20,7 +20,7 @@ from .tiles import Tile, cloud_tile, ground_tile
 MAP_SIDE = 256
 PICTURE_SIDE = 1024
 RIM_SHARE = 0.13  # of the plate's width, at each side
-LIKE_THE_RIM = (0.55, 0.75)  # cosines between patches' features: from unlike to alike
+LIKE_THE_RIM = 0.57  # the cosine between two patches' features
 FLOOR_TOLERANCE = (0.4, 0.2)  # camera heights from the floor: from a seat to the floor itself
 LEAST_SHARE = 0.02  # of the plate; any less of a surface tells nothing of it
 UNLIKE_THE_SKY = (0.15, 0.5)  # log units of colour
@@ -110,8 +110,8 @@ class Surfaces:
         return bool(fine > SHARP * coarse)
 
     @cached_property
-    def backdrop(self) -> Array:
-        """What is like something that the frame cuts at its sides. A subject is framed whole."""
+    def subject(self) -> Array:
+        """What is unlike all that the frame cuts at its sides, as a subject is framed whole."""
         rows, columns, _ = self.features.tokens.shape
         patches = self.features.tokens[..., -len(self.features.class_token) :].reshape(
             rows * columns, -1
@@ -120,7 +120,10 @@ class Surfaces:
         from_side = np.minimum(np.arange(columns), np.arange(columns)[::-1])
         is_rim = np.tile(from_side < RIM_SHARE * columns, rows)
         likeness = (patches @ patches[is_rim].T).max(1).reshape(rows, columns)
-        return cv2.resize(smoothstep(*LIKE_THE_RIM, likeness), self.small.shape[1::-1])
+        size = self.small.shape[1::-1]
+        is_subject = (cv2.resize(likeness, size) < LIKE_THE_RIM) & (self.standing > 0.5)
+        patch = max(size[0] // columns, 1)  # the patches at its outline show the backdrop too
+        return cv2.dilate(is_subject.astype(np.float32), np.ones((patch + 1, patch + 1)))
 
     @cached_property
     def cut_out(self) -> Array:
