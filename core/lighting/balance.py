@@ -18,6 +18,8 @@ HEIGHT = 64  # the gain is smooth
 FADE_DEG = 35  # from the plate's frame, over which the gain sets in
 LEVEL_TRUST = 0.75  # in the level that was read, against the generator's own
 TINT_TRUST = 0.6
+# Light runs from blue to orange. A reading of green or magenta is the plate's paint or its lawn.
+WARMER = np.array([1, 0, -1]) / np.sqrt(2)
 SOURCE_RETINT = 0.4  # of what is left of the dome's tint; all of it would dye sunlit objects
 LARGEST_GAIN = 3.0
 PAINTED_LAMP_CONTRAST = 3.5  # times the average radiance: the brightest that a painted lamp stays
@@ -53,9 +55,8 @@ def _gain_towards(fill: Array, dome: Array, camera: Camera, strength: float) -> 
     reach = (_away_from_plate(camera) * smoothstep(-0.3, 0.1, rise))[..., None]
     present = ground_irradiance(small) + 1e-9
     miss = np.log(fill / present)
-    wanted = present * np.exp(
-        strength * (LEVEL_TRUST * miss.mean() + TINT_TRUST * (miss - miss.mean()))
-    )
+    warmth = (miss @ WARMER) * WARMER
+    wanted = present * np.exp(strength * (LEVEL_TRUST * miss.mean() + TINT_TRUST * warmth))
     gain = 1 + (wanted - present) / (ground_irradiance(small * reach) + 1e-9)
     return (1 + reach * (gain.clip(1 / LARGEST_GAIN, LARGEST_GAIN) - 1)).astype(np.float32)
 
