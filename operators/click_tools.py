@@ -67,8 +67,10 @@ class DropObject(ClickTool, bpy.types.Operator):
         viewpoint = Viewpoint.of(context.scene)
         if viewpoint and viewpoint.camera.distortion:  # the viewport draws that lens as a pinhole
             with suppress(PanoError):  # the view is not through the camera
-                ray = viewpoint.ray(PhotoFrame(context.scene, self.region).to_photo(points[0]))
-                origin = viewpoint.position
+                pixel = PhotoFrame(context.scene, self.region).to_photo(points[0])
+                pose = context.scene.camera.matrix_world  # in a clip it has moved on
+                ray = pose.to_3x3() @ viewpoint.pose.to_3x3().inverted() @ viewpoint.ray(pixel)
+                origin = pose.translation
         drop(context.scene, context.selected_objects, origin, ray)
         return {"FINISHED"}
 

@@ -7,7 +7,7 @@ from mathutils import Vector
 
 from ..core.errors import PanoError
 from ..interface.drawing import draw_lines
-from ..scene.owned import calibration_of, part_of
+from ..scene.owned import RECORD, calibration_of, part_of
 from .rig import RigOperator
 
 NAVIGATION = ("MIDDLEMOUSE", "WHEEL", "TRACKPAD", "NDOF_MOTION")  # zoom in, to click exactly
@@ -85,8 +85,11 @@ class ClickTool(RigOperator):
         self._say("")
         return {"RUNNING_MODAL"}
 
-    def prepare(self, _context: Context) -> None:
+    def prepare(self, context: Context) -> None:
+        """Marks are pixels of the photo, or of a clip's first frame."""
         self.region.data.view_perspective = "CAMERA"
+        if frames := context.scene[RECORD].get("frames"):
+            context.scene.frame_set(frames[0])
 
     def modal(self: bpy.types.Operator, context: Context, event: Event) -> set[str]:
         if event.type.startswith(NAVIGATION):
