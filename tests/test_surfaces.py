@@ -102,7 +102,7 @@ def hall(polish, seed):
 @given(st.integers(0, 1000))
 def test_gloss_follows_the_reflections_that_the_floor_shows(seed):
     matt, satin, polished = (estimate_gloss(*hall(polish, seed)) for polish in (0, 0.5, 1))
-    assert matt == 0 and 0.3 < satin < polished and polished > 0.8
+    assert matt == 0 and 0.3 < satin < polished and polished == pytest.approx(0.7, abs=0.1)
 
 
 @pytest.mark.parametrize("blur", [0, 2.5])

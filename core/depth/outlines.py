@@ -31,7 +31,7 @@ FAINT_EDGE = 0.04  # an sRGB step; on one so faint, the plate and the depth map 
 NEIGHBOURS = 7  # points that settle each point's place together
 # A pixel that an edge crosses holds some of the background, which would show as a halo against an
 # object. So outlines are drawn this far inside, in standard deviations of the edge's own blur.
-CHOKE = 0.6
+CHOKE = 0.9
 
 
 @dataclass(frozen=True)

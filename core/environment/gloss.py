@@ -21,6 +21,7 @@ LEAST_SHARE = 0.02  # of the picture, that must mirror something
 EVIDENCE = (0.06, 0.12)
 FAINTEST = (0.12, 0.3)  # of a mirror's strength: shadows and paving can pass for less
 NORMAL_REFLECTANCE = 0.05  # of varnish or polished stone, seen from above
+VARNISH = 0.7  # the gloss of such a surface
 
 
 def _mirrored(geometry: Geometry, light: Array, is_ground: Mask) -> tuple[Array, Mask]:
@@ -74,7 +75,7 @@ def estimate_gloss(plate: Plate, geometry: Geometry) -> float:
     seen = _upright_detail(light, is_known)
     shared = float(expected @ seen)
     correlation = shared / (np.linalg.norm(expected) * np.linalg.norm(seen) + 1e-9)
-    strength = np.clip(shared / (expected @ expected + 1e-9), 0, 1)
+    strength = max(shared / (expected @ expected + 1e-9), 0)
     evidence = correlation * np.sqrt(is_known.mean())
     belief = smoothstep(*EVIDENCE, evidence) * smoothstep(*FAINTEST, strength)
-    return round(float(belief * np.sqrt(strength)), 2)
+    return round(float(belief * min(VARNISH * np.cbrt(strength), 1)), 2)

@@ -54,7 +54,7 @@ def _frame_size(camera: Camera) -> float:
 
 
 def _clear_ground(geometry: Geometry, feet: Array, radii: Array) -> Array:
-    """For each candidate row of balls, the share that is in frame and over open ground."""
+    """For each candidate row of balls, the share that is in sight and over open ground."""
     camera = geometry.camera
     across, along = np.meshgrid(
         np.linspace(-ROW_HALF_WIDTH, ROW_HALF_WIDTH, ROW_SAMPLES[0]),
@@ -65,7 +65,9 @@ def _clear_ground(geometry: Geometry, feet: Array, radii: Array) -> Array:
     tops = floor + radii[:, None, None] * np.array([0, 0, ROW_HEIGHT], np.float32)
     ground, inset = camera.warp(geometry.plate_ground, floor)
     in_frame = (inset > 0) & (camera.inset(*camera.project(tops)) > 0)
-    return (ground * in_frame).mean(1)
+    nearness, _ = camera.warp((1 / geometry.plate_depth).astype(np.float32), tops)
+    is_in_sight = camera.depth(tops) * nearness < 1
+    return (ground * in_frame * is_in_sight).mean(1)
 
 
 def _without_ground(geometry: Geometry) -> Placement:

@@ -15,7 +15,7 @@ from ..core.arrays import Array, Mask
 from ..core.geometry.camera import Camera
 from ..core.imaging.array_operations import ArrayOperations
 from ..core.imaging.finish import Finish
-from ..core.imaging.formula import Controls, Formula, Objects
+from ..core.imaging.formula import RENDER_BLUR, Controls, Formula, Objects
 from ..core.plate.composite import Layers
 from .camera import lens_settings
 from .device import find_gpu
@@ -27,9 +27,11 @@ OUTLINE_SAMPLES = 4
 FAINT_SHADOW_PIXELS = 20_000  # over the whole frame
 SHADOW_PIXELS = 120_000  # in the rectangle that holds the clear ones
 MOST_SHADOW_PIXELS = 3_000_000  # of the whole frame, at that rectangle's scale
-CLEAR_SHADOW = 0.06  # the share of the light that it changes
+CLEAR_SHADOW = 0.08  # the share of the light that it changes
 MARGIN = 3  # pixels of a small render: the tip of something thin may have been missed
 BLUR_REACH = 4  # standard deviations
+SOFT_PLATE = 1.0  # pixels of blur; objects are rendered no finer than gives a plate this much
+ENLARGED_BLUR = math.hypot(RENDER_BLUR, math.sqrt(1 / 6))  # after bilinear enlarging
 SMALLEST_RENDER = 4
 
 Rectangle = tuple[int, int, int, int]  # left, top, right, bottom
@@ -67,8 +69,13 @@ def _rectangle_round(found: Mask, camera: Camera, margin: float = 0) -> Rectangl
     return int(low[0]), int(low[1]), int(high[0]), int(high[1])
 
 
-def _objects(scene: bpy.types.Scene, camera: Camera, margin: float) -> tuple[Array, Rectangle]:
-    """RGBA of the rectangle round them. Here the set only hides them, which costs far less."""
+def _objects(
+    scene: bpy.types.Scene, camera: Camera, margin: float, scale: float
+) -> tuple[Array, Rectangle]:
+    """RGBA of the rectangle round them, rendered at a scale and then enlarged.
+
+    Here the set only hides them, which costs far less than catching their shadows.
+    """
     catchers = [obj for obj in scene.objects if obj.is_shadow_catcher and obj.type != "LIGHT"]
     with (
         temporarily(catchers, is_shadow_catcher=False, is_holdout=True),
@@ -81,7 +88,9 @@ def _objects(scene: bpy.types.Scene, camera: Camera, margin: float) -> tuple[Arr
         if not is_covered.any():
             return np.zeros((1, 1, 4), np.float32), (0, 0, 1, 1)
         rectangle = _rectangle_round(is_covered, camera, margin)
-        return _render(scene, camera.cropped(*rectangle))["Combined"], rectangle
+        crop = camera.cropped(*rectangle)
+        image = _render(scene, _reduced(crop, crop.width * crop.height * scale**2))["Combined"]
+    return cv2.resize(image, (crop.width, crop.height)), rectangle
 
 
 def _fading_in(start: int, stop: int, side: int, width: float) -> Array:
@@ -101,7 +110,7 @@ def _shadows(scene: bpy.types.Scene, camera: Camera, formula: Formula) -> Array:
         return formula.shadows(denoised, passes.get("Noisy Shadow Catcher", denoised)[..., :3])
 
     faint = seen_by(_reduced(camera, FAINT_SHADOW_PIXELS))
-    is_clear = np.abs(faint - 1).max(2) > CLEAR_SHADOW
+    is_clear = cv2.blur(np.abs(faint - 1).max(2), (3, 3)) > CLEAR_SHADOW  # specks are noise
     if not is_clear.any() or faint.shape[1] == camera.width:
         return faint
     left, top, right, bottom = _rectangle_round(is_clear, camera)
@@ -113,7 +122,9 @@ def _shadows(scene: bpy.types.Scene, camera: Camera, formula: Formula) -> Array:
     columns = _fading_in(left, right, finer.width, fade)
     shadows = 1 + cv2.resize(faint - 1, (finer.width, finer.height))  # so that 1 stays exact
     part = shadows[top:bottom, left:right]
-    part += np.outer(rows, columns)[..., None] * (seen_by(finer.cropped(*rectangle)) - part)
+    with temporarily([scene.cycles], samples=math.ceil(scene.cycles.samples / 2)):
+        clear = seen_by(finer.cropped(*rectangle))
+    part += np.outer(rows, columns)[..., None] * (clear - part)
     return shadows
 
 
@@ -121,6 +132,11 @@ def render_layers(
     scene: bpy.types.Scene, camera: Camera, finish: Finish, view: str = PHOTO
 ) -> Layers:
     """Of the current frame. The scene is left as it was."""
+    scale = SOFT_PLATE / max(finish.blur, SOFT_PLATE)
+    margin = BLUR_REACH * finish.blur
+    if scale < 1:  # enlarging has done part of the blurring
+        left_to_do = math.sqrt(finish.blur**2 - (ENLARGED_BLUR / scale) ** 2 + RENDER_BLUR**2)
+        finish = finish._replace(blur=left_to_do)
     transform = None if view == PHOTO else partial(view_array, view)
     formula = Formula(ArrayOperations(scene.frame_current), finish, Controls(), transform)
     subjects = [
@@ -135,11 +151,10 @@ def render_layers(
         temporarily([scene.render], use_compositing=False, use_persistent_data=True),
         temporarily([scene.cycles], device="GPU" if find_gpu() else "CPU"),
     ):
-        image, (left, top, _, _) = _objects(scene, camera, BLUR_REACH * finish.blur)
-        fewer = math.ceil(scene.cycles.samples / 2)
+        image, (left, top, _, _) = _objects(scene, camera, margin, scale)
         with (  # shadows must run on behind the objects, or enlarging would leave a halo
             temporarily(subjects, visible_camera=False),
-            temporarily([scene.cycles], samples=fewer, denoising_quality="FAST"),
+            temporarily([scene.cycles], denoising_quality="FAST"),
         ):
             shadows = _shadows(scene, camera, formula)
     objects = formula.finished(Objects(image[..., :3], image[..., 3:]))

@@ -1,6 +1,7 @@
-"""The environment mesh, as two shadow catchers."""
+"""The environment mesh, as shadow catchers."""
 
 import json
+from collections.abc import Collection
 from dataclasses import asdict
 
 import bpy
@@ -15,13 +16,15 @@ from ..core.geometry.camera import Camera
 from ..core.geometry.mesh import panorama_uvs
 from ..core.options import DEFAULT_CAMERA_HEIGHT
 from .owned import Owned
+from .polish import COAT, COAT_ROLES, build_coat_finish
 from .shaders import Projection
 
 LIGHTING_RAYS = ("diffuse", "volume_scatter", "shadow")
 MIRROR_RAYS = ("glossy", "transmission")
 SURFACE_ROLES = ("Upright", "Ground")  # the first materials; those of the light faces follow
 UV_MAP = "UVMap"
-SET_ROLES = ("Set", "Skirts")
+SET_ROLES = ("Set", "Skirts", COAT)
+COAT_LIFT = 0.0005  # of the way to the camera
 
 
 def fill_mesh(
@@ -72,6 +75,26 @@ def _slots(source: Environment, fast_outdoor: bool) -> Array:
     return np.where(_glows(source, fast_outdoor), of_lights, source.mesh.is_ground)
 
 
+def _catcher(
+    owned: Owned,
+    role: str,
+    materials: list[bpy.types.Material],
+    anchor: Matrix,
+    seen_by: Collection[str],
+) -> bpy.types.Object:
+    """`seen_by` are the kinds of ray that meet it, beside the camera's."""
+    obj = owned.object(role, bpy.data.meshes.new)
+    obj.data.materials.clear()
+    for material in materials:
+        obj.data.materials.append(material)
+    obj.matrix_basis = anchor
+    obj.is_shadow_catcher = True
+    obj.display_type = "BOUNDS"  # solid, it would hide the plate
+    for kind in (*LIGHTING_RAYS, *MIRROR_RAYS):
+        setattr(obj, f"visible_{kind}", kind in seen_by)
+    return obj
+
+
 def build_set(
     owned: Owned, source: Environment, projection: Projection, anchor: Matrix, fast_outdoor: bool
 ) -> None:
@@ -81,18 +104,18 @@ def build_set(
     slots = _slots(source, fast_outdoor)
     eye = np.array(source.frames[0].position, np.float32)
     uvs = panorama_uvs(mesh.vertices - eye, mesh.faces)
-    for role, chosen in zip(SET_ROLES, (~mesh.is_skirt, mesh.is_skirt), strict=True):
-        obj = owned.object(role, bpy.data.meshes.new)
-        obj.data.materials.clear()
-        for material in materials:
-            obj.data.materials.append(material)
-        fill_mesh(obj.data, mesh.vertices, mesh.faces[chosen], slots[chosen], uvs[chosen])
-        obj.matrix_basis = anchor
-        obj.is_shadow_catcher = True
-        obj.display_type = "BOUNDS"  # solid, it would hide the plate
-        for kind in (*LIGHTING_RAYS, *MIRROR_RAYS):
-            is_seen = role == "Set" and not (fast_outdoor and kind in LIGHTING_RAYS)
-            setattr(obj, f"visible_{kind}", is_seen)
+    seen_by = MIRROR_RAYS if fast_outdoor else (*LIGHTING_RAYS, *MIRROR_RAYS)
+    for role, chosen, rays in (("Set", ~mesh.is_skirt, seen_by), ("Skirts", mesh.is_skirt, ())):
+        data = _catcher(owned, role, materials, anchor, rays).data
+        fill_mesh(data, mesh.vertices, mesh.faces[chosen], slots[chosen], uvs[chosen])
+    if source.gloss:
+        data = _catcher(owned, COAT, [build_coat_finish(owned, source.gloss)], anchor, ()).data
+        lifted = mesh.vertices + (eye - mesh.vertices) * COAT_LIFT
+        level = mesh.is_ground
+        fill_mesh(data, lifted, mesh.faces[level], np.zeros(level.sum()), uvs[level])
+    else:
+        for role in COAT_ROLES:
+            owned.discard(role)
     owned.record["slope"] = source.slope
     owned.record["frame"] = json.dumps(asdict(source.frames[0]))
 

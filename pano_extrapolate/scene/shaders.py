@@ -18,12 +18,8 @@ from .surroundings import look_up
 
 LARGEST_ALBEDO = 2.0
 CATCHER_ALBEDO = (0.3, 0.3, 0.3, 1)  # any would do: a shadow is a ratio of two renders
-WHITE = (1, 1, 1, 1)
 BLACK = (0, 0, 0, 1)
 OFF_GROUND = 0.02  # camera heights
-COAT_IOR = 1.6
-DULLEST = 0.25  # the roughness of a floor with next to no gloss
-SMOOTHEST = 0.03
 CLIPPED = 0.98  # a plate's pixel above this says nothing of the true brightness
 
 
@@ -75,16 +71,6 @@ def _either(nodes: Nodes, condition: Socket, if_true: Socket, if_false: Socket) 
 
 def _matt(nodes: Nodes, albedo: Any) -> Socket:
     return nodes("ShaderNodeBsdfDiffuse", {0: albedo})
-
-
-def _polished(nodes: Nodes, matt: Socket, gloss: float) -> Socket:
-    """Under a clear coat, which mirrors more at grazing angles."""
-    if not gloss:
-        return matt
-    roughness = DULLEST + gloss * (SMOOTHEST - DULLEST)
-    coat = nodes("ShaderNodeBsdfAnisotropic", {"Color": WHITE, "Roughness": roughness})
-    share = nodes.math("MULTIPLY", nodes("ShaderNodeFresnel", {"IOR": COAT_IOR}), gloss)
-    return nodes("ShaderNodeMixShader", {0: share, 1: matt, 2: coat})
 
 
 class _Inputs(NamedTuple):
@@ -156,7 +142,6 @@ class Projection:
         """Mirrors see it de-lit, so that an object's reflection shows its own shadow."""
         inputs = self._begin(material, panorama)
         nodes = inputs.nodes
-        gloss = self.source.gloss
 
         def de_lit(light: Socket) -> Socket:
             albedo = nodes.vector("DIVIDE", inputs.radiance, light)
@@ -165,7 +150,7 @@ class Projection:
         # Only Cycles casts the real shadows again, so only there are they taken out.
         true_colour = de_lit(self._in_shade(nodes, inputs.ground_light))
         # The colour cancels out of a shadow, but it sets how strongly a reflection shows.
-        caught = _polished(nodes, true_colour, gloss) if gloss else _matt(nodes, CATCHER_ALBEDO)
+        caught = true_colour if self.source.gloss else _matt(nodes, CATCHER_ALBEDO)
         mark_as_occluder(nodes, self._is_off_ground(nodes))
         surface = inputs.by_ray(camera=caught, mirror=true_colour)
         _finish(
