@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cache
 
 import cv2
 import numpy as np
+from demo_plate import bundled_panorama
 from pano_extrapolate.core.geometry import sphere
 from pano_extrapolate.core.geometry.camera import Camera
 from pano_extrapolate.core.imaging.colour import auto_exposure, to_bytes
@@ -21,6 +23,11 @@ def painted(panorama, height=1024, contrast=0.25):
     mottle = cv2.resize(noise, (2 * height, height), interpolation=cv2.INTER_CUBIC)
     exposed = sphere.resize(panorama * auto_exposure(panorama[::8, ::8]), height)
     return to_bytes(exposed * np.exp(contrast * mottle)[..., None])
+
+
+@cache
+def yard():
+    return painted(bundled_panorama("city"), contrast=0.15)
 
 
 @dataclass

@@ -9,13 +9,13 @@ import numpy as np
 
 from ..arrays import Array
 from ..calibration.calibrate import Calibration
-from ..depth.geometry import stand_on_ground
 from ..depth.view import DepthView
 from ..errors import PanoError
 from ..geometry.camera import Camera, pitch_and_roll
 from ..plate.clip import frames_named
 from .depth import corrected_depth
 
+LOWEST = 1e-3  # of a camera that has gone down a slope, to below the ground's plane
 POSE = ("yaw_deg", "pitch_deg", "roll_deg")
 FIRST_POSITION = np.array([0.0, 0.0, 1.0])
 
@@ -53,11 +53,13 @@ class Motion:
         first, last = self.lives.T
         return self.points[(first <= index) & (index <= last)]
 
-    def with_parallax(self, view: DepthView) -> DepthView:
-        """The first frame's depth, corrected by the points that it shows."""
-        if not len(self.points):
+    def with_parallax(self, view: DepthView, index: int = 0) -> DepthView:
+        """A frame's depth, on the ground that the camera travels over and at the tracked points."""
+        if not np.ptp(self.positions, axis=0).any():
             return view
-        return corrected_depth(stand_on_ground(view), self.points_in(0) - FIRST_POSITION)
+        position = self.positions[index]
+        points = (self.points_in(index) - position) / max(position[2], LOWEST)
+        return corrected_depth(view, points)
 
     def summary(self) -> dict[str, Any]:
         """For camera.json and the panel. A still has none."""

@@ -17,9 +17,8 @@ from ..imaging.blending import push_pull_fill
 from ..imaging.colour import smoothstep
 from ..plate import Plate
 from ..plate.plate import WORKING_SIDE
-from .depth import corrected_depth
 from .later_frames import exposure_gain, later_plates
-from .motion import FIRST_POSITION, Motion
+from .motion import FIRST_POSITION, LOWEST, Motion
 
 MOST_FRAMES = 16
 CANDIDATES = 100
@@ -90,7 +89,8 @@ def _depth_on_sphere(view: _View, depth: DepthView) -> Array:
         ends = reach * (lengths / np.linalg.norm(reach, axis=-1))[..., None] - view.offset
         distances = np.linalg.norm(ends, axis=-1).astype(np.float32)
         is_ground = (maps[..., 2] > 0.5) & (rays[..., 2] < -1 / SKY_DISTANCE)
-        distances = np.where(is_ground, -1 / np.minimum(rays[..., 2], -1e-6), distances)
+        if view.offset.any():
+            distances = np.where(is_ground, -1 / np.minimum(rays[..., 2], -1e-6), distances)
     return np.dstack([np.log(distances), maps[..., 1:]])
 
 
@@ -186,10 +186,9 @@ def sweep(plate: Plate, motion: Motion, read_depth: DepthReader, height: int) ->
     for index in (0, *chosen):
         view = views[index]
         frame = plates.pop(index)
-        depth = stand_on_ground(read_depth(frame, view.camera))
-        above_ground = max(float(motion.positions[index, 2]), 1e-3)
+        depth = stand_on_ground(motion.with_parallax(read_depth(frame, view.camera), index))
+        above_ground = max(float(motion.positions[index, 2]), LOWEST)
         depth = replace(depth, log_depth=depth.log_depth + np.float32(np.log(above_ground)))
-        depth = corrected_depth(depth, motion.points_in(index) - motion.positions[index])
         maps = _depth_on_sphere(view, depth)
         distances = np.exp(maps[..., 0])
         weight = view.weight(view.reach(distances, sphere.directions(DEPTH_HEIGHT)))
