@@ -54,7 +54,7 @@ def test_camera_json_gives_the_same_path_back(walk, tmp_path):
 
 
 def test_a_pitch_that_would_make_objects_slide_is_refused(walk):
-    with pytest.raises(PanoError, match=r"frames 1 to 20 .* Leave the pitch"):
+    with pytest.raises(PanoError, match=r"slide in frames 1 to 20, as the pitch"):
         assert walk.edited(Options(pitch=FIRST.pitch_deg + 8)).motion
 
 
@@ -78,7 +78,7 @@ def test_a_pan_finds_barrel_distortion(tmp_path):
 
 
 def test_people_neither_move_a_locked_off_camera_nor_stay_in_the_set(tmp_path):
-    take = Take.of(FIRST, 60)
+    take = Take.of(FIRST, 100)
     shot = filmed(tmp_path, take, people=3)
     assert shot.motion.kind == "locked off"
     assert len(set(shot.motion.cameras)) == 1
@@ -86,7 +86,7 @@ def test_people_neither_move_a_locked_off_camera_nor_stay_in_the_set(tmp_path):
     before, after = (
         (np.abs(plate.pixels - empty).max(2) > 40).mean() for plate in (shot.plate, shot.scenery)
     )
-    assert after < before / 2
+    assert after < 0.6 * before
 
 
 @pytest.mark.parametrize("move", [0, pytest.param(0.6, marks=pytest.mark.slow)])

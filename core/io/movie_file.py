@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from ..errors import PanoError
 from .files import atomic
 
-QUALITY = {"crf": "16", "preset": "veryfast"}
+# With its macroblock tree, x264 makes another file of the same frames each time.
+QUALITY = {"crf": "16", "preset": "veryfast", "mbtree": "0"}
 REC_709 = 1  # in each of the three colour tags
 
 

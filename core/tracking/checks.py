@@ -13,7 +13,8 @@ STRAY = 3.0  # pixels: a sighting that misses by more is of something else
 LEAST_FITTING = 0.4  # of the corners that a frame has followed
 WORST_MEAN_MISS = 1.2
 FEWEST_ON_GROUND = 6
-LEAST_ON_GROUND = 0.3  # of the points that seem to be
+LEAST_ON_GROUND = 0.5  # of the points that seem to be
+LEAST_WHEN_HELD = 0.8  # of those that lie on the best plane
 HARMLESS_PARALLAX = 10.0  # pixels: the depth network's error would slide an object by about one
 
 
@@ -48,22 +49,32 @@ def check_frames(found: Reconstruction, cameras: Cameras, usable: Mask) -> Array
     return means
 
 
-def check_ground(found: Reconstruction, low: GroundPoints, plane: Array, is_held: bool) -> None:
-    """`is_held` says that the user has set the pitch or the roll."""
+def _has_parallax(found: Reconstruction) -> bool:
+    """Enough, on the nearest ground, for an error in the ground's height to show."""
     cameras = found.cameras
-    footing = found.footing
-    parallax = np.linalg.norm(cameras.positions, axis=1).max() * np.exp(cameras.log_focals[0])
-    steepest_drop = -footing.camera.rays((9, 9))[..., 2].min()
-    if parallax * steepest_drop < HARMLESS_PARALLAX:
+    travel = np.linalg.norm(cameras.positions, axis=1).max()
+    steepest_drop = -found.footing.camera.rays((9, 9))[..., 2].min()
+    return bool(travel * steepest_drop * np.exp(cameras.log_focals[0]) > HARMLESS_PARALLAX)
+
+
+def check_ground(found: Reconstruction, low: GroundPoints, plane: Array) -> None:
+    if not _has_parallax(found):
         return
-    is_seen = low.chances > 0.5
-    fitting = (low.on(plane) & is_seen).sum()
-    numbers = footing.tracks.numbers
-    if is_seen.sum() < FEWEST_ON_GROUND:
+    numbers = found.footing.tracks.numbers
+    if low.are_seen.sum() < FEWEST_ON_GROUND:
         raise too_little(numbers[0], numbers[-1], "on the ground ")
-    if fitting < max(FEWEST_ON_GROUND, LEAST_ON_GROUND * is_seen.sum()):
-        held = "Leave the pitch and the roll to be found, or pick" if is_held else "Pick"
+    if low.share_on(plane) < LEAST_ON_GROUND:
         raise TrackingError(
-            f"the ground in {frames_named(numbers[0], numbers[-1])} is not one level plane, so "
-            f"objects on it would slide. {held} other frames (--frames), {OWN_CAMERA}"
+            f"the ground in {frames_named(numbers[0], numbers[-1])} is not one plane, so objects "
+            f"on it would slide. Pick other frames (--frames), {OWN_CAMERA}"
+        )
+
+
+def check_held_tilt(found: Reconstruction, low: GroundPoints, best: Array, held: Array) -> None:
+    """`held` is the ground's plane under the pitch or the roll that the user has set."""
+    if _has_parallax(found) and low.share_on(held) < LEAST_WHEN_HELD * low.share_on(best):
+        numbers = found.footing.tracks.numbers
+        raise TrackingError(
+            f"objects would slide in {frames_named(numbers[0], numbers[-1])}, as the pitch or the "
+            "roll that is set does not fit the tracked ground. Leave them to be found"
         )

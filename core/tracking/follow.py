@@ -131,7 +131,7 @@ def follow_corners(plate: Plate, progress: Progress | None = None) -> Tracks:
             follower.refill()
         tracks.corners.append(follower.corners)
         tracks.pixels.append((follower.centres + 0.5) * scale)
-        breaks.check(clip.numbers[index], tracks.corners[-1], tracks.pixels[-1])
+        breaks.check(clip.numbers[index], grey, tracks.corners[-1], tracks.pixels[-1])
         if progress:
             progress((index + 1) / len(clip.numbers))
     breaks.finish()

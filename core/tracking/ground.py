@@ -13,6 +13,9 @@ from .bundle import Points, unit
 from .reconstruction import WIDE, Reconstruction
 
 DOWN = np.array([0.0, 0.0, -1.0])
+# A point's say, against 1 for one on the ground in the middle of the first frame.
+EDGE_GROUND = 0.3
+UNSEEN_GROUND = 0.1  # below the horizon, outside that frame
 TRIALS = 400
 STEEPEST_DEG = 15  # from the level that the picture shows
 FARTHEST_HEIGHT = 3  # times the depth network's, either way
@@ -63,8 +66,15 @@ class GroundPoints:
     def agreement(self, planes: Array) -> Array:
         return self.chances / (1 + np.square(self.slides(planes) / self.tolerances)) ** 2
 
-    def on(self, plane: Array) -> Mask:
-        return np.abs(self.slides(plane)) < 2 * self.tolerances
+    @property
+    def are_seen(self) -> Mask:
+        """As ground, in the first frame."""
+        return self.chances > UNSEEN_GROUND
+
+    def share_on(self, plane: Array) -> float:
+        """Of the ground that is seen."""
+        is_on = np.abs(self.slides(plane)) < 2 * self.tolerances
+        return float(np.average(is_on[self.are_seen], weights=self.chances[self.are_seen]))
 
     def _candidates(self) -> Array:
         """Through three points, or level through one."""
@@ -83,6 +93,8 @@ class GroundPoints:
 
         `tilt_spreads` are the radians by which the picture's level may be off, along x and y.
         """
+        if not len(self.rays):
+            return DOWN
         candidates = self._candidates()
         plane = candidates[self.agreement(candidates).sum(1).argmax()]
         prior = np.diag(np.append(tilt_spreads, HEIGHT_SPREAD) ** -2.0)

@@ -18,10 +18,10 @@ from ..inference.runtime import Runtime
 from ..options import LENS_OPTIONS, Options
 from ..plate import Plate
 from .bundle import Cameras, unit
-from .checks import check_frames, check_ground
+from .checks import check_frames, check_ground, check_held_tilt
 from .choice import reconstruct
 from .follow import Tracks
-from .ground import DOWN, GroundPoints, leverage
+from .ground import DOWN, EDGE_GROUND, UNSEEN_GROUND, GroundPoints, leverage
 from .motion import FIRST_POSITION, CameraPath, Motion, turned_to
 from .reconstruction import FITS_WITHIN, Footing, Reconstruction, choose_keyframes
 
@@ -36,7 +36,8 @@ TELLING = 0.02  # the spread within which the tracks have told the lens
 # In the pixels that were tracked.
 STILL_WITHIN = 0.3  # a camera that turns by less is locked off
 PARALLAX = 3.0  # that places a point well enough to correct the depth
-UNSEEN_GROUND = 0.25  # the chance that a low point, outside the first frame, is on the ground
+STAGE = (0.5, 0.8)  # shares of the first frame's width and height
+STAGE_REACH = 0.35
 LEAST_GROUND = 0.02  # of the first frame; with less, nothing will be stood on it
 
 
@@ -60,6 +61,14 @@ class FirstPicture:
         if "pitch" in values:
             values |= {"horizon": None, "lines": ()}
         return replace(self, options=replace(self.options, **values)).calibration()
+
+    def centred(self) -> "FirstPicture":
+        """With no shift but the user's. Video seldom has any, and a false one bends a solve."""
+        shift: dict[str, Any] = {
+            "shift_x": self.options.shift_x or 0.0,
+            "shift_y": self.options.shift_y or 0.0,
+        }
+        return replace(self, options=replace(self.options, **shift))
 
     def grounded(self, camera: Camera) -> DepthView:
         """Its depth in camera heights, and its ground."""
@@ -95,25 +104,35 @@ def _with_lens(camera: Camera, found: Reconstruction) -> Camera:
     return replace(camera, distortion=found.cameras.distortion)
 
 
+def _ground_chances(view: DepthView, rays: Array) -> Array:
+    """Where a road and a pavement differ, the one low in the middle wins: objects go there."""
+    camera = view.camera
+    _, ground, is_in_frame = _along(view, rays)
+    places = np.stack(camera.project(rays), 1) / (camera.width, camera.height)
+    centrality = np.exp(-np.square((places - STAGE) / STAGE_REACH).sum(1))
+    in_frame = (ground > 0.5) * (EDGE_GROUND + (1 - EDGE_GROUND) * centrality)
+    return np.where(is_in_frame, in_frame, UNSEEN_GROUND * (rays[:, 2] < 0))
+
+
 def _ground_plane(
     found: Reconstruction, usable: Mask, view: DepthView, level: Calibration, turn: Array
 ) -> Array:
     """As `ground` has it, in the axes of `level`, to which `turn` brings the reconstruction."""
     if view.level.mean() < LEAST_GROUND:
         return DOWN
-    points = found.points
-    rays = points.seen_from(np.arange(len(usable)), np.zeros(3))
-    _, ground, is_in_frame = _along(view, rays)
-    chances = np.where(is_in_frame, ground * (ground > 0.5), UNSEEN_GROUND * (rays[:, 2] < 0))
-    low = GroundPoints.among(points, leverage(found), chances * usable)
+    rays = found.points.seen_from(np.arange(len(usable)), np.zeros(3))
+    low = GroundPoints.among(found.points, leverage(found), _ground_chances(view, rays) * usable)
     low = replace(low, rays=low.rays @ turn)
-    spreads = [
-        max(level.errors[name], LEAST_TILT_DEG) if name in level.errors else HELD_TILT_DEG
-        for name in reversed(TILT)
-    ]
-    plane = low.fit(np.radians(spreads)) if len(low.rays) else DOWN
-    check_ground(found, low, plane, is_held=HELD_TILT_DEG in spreads)
-    return plane
+    about_y_and_x = TILT[::-1]
+    free = [max(level.errors.get(name, 0), LEAST_TILT_DEG) for name in about_y_and_x]
+    is_held = [level.sources[name] == "user" for name in about_y_and_x]
+    plane = low.fit(np.radians(free))
+    check_ground(found, low, plane)
+    if not any(is_held):
+        return plane
+    held = low.fit(np.radians(np.where(is_held, HELD_TILT_DEG, free)))
+    check_held_tilt(found, low, plane, held)
+    return held
 
 
 def _is_locked_off(cameras: Cameras) -> bool:
@@ -196,7 +215,7 @@ def find_motion(first: FirstPicture, tracks: Callable[[], Tracks]) -> Motion:
     if not plate.clip:
         return Motion.still(first.calibration())
     if not first.options.camera_path:
-        return solve_motion(tracks(), first)
+        return solve_motion(tracks(), first.centred())
     numbers = plate.clip.numbers
     height, width = plate.frame.pixels.shape[:2]
     given = CameraPath.read(Path(first.options.camera_path), numbers, (width, height))
