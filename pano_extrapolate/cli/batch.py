@@ -23,16 +23,10 @@ from ..outputs import keys
 from ..outputs.ledger import Ledger
 from ..outputs.writers import write_stages
 from ..scene.importers import MODEL_SUFFIXES
+from .library import show_progress
 from .plates import Folders
 
 PICTURE_OPTIONS = ("sunlit", "holdout", "repaint", "also", "chrome_ball")
-
-
-def _index_library(folder: Path, runtime: Runtime) -> None:
-    with tqdm(total=100, leave=False, delay=1, bar_format="{l_bar}{bar}| {remaining}") as bar:
-        for share, activity in index_library(folder, runtime):
-            bar.set_description(activity, refresh=False)
-            bar.update(round(100 * share) - bar.n)
 
 
 def _check_files(options: Options) -> None:
@@ -79,7 +73,7 @@ class Batch:
             _check_files(options)
             self.look = Look(options, runtime)
             if options.library and not options.hdri:
-                _index_library(Path(options.library), runtime)
+                show_progress(index_library(Path(options.library), runtime))
                 checked_library(options, self.look, runtime)
             self.depth_models = DepthModels.named(options.depth_model, runtime)
         except PanoError as error:
