@@ -15,6 +15,7 @@ from mathutils import Color, Euler, Matrix, Vector
 
 from ..core.environment.lights import KEY_LIGHT, Sun
 from .owned import Owned, is_baked, part_of
+from .polish import keep_off_coat
 
 LAMP_DISTANCE = 5  # metres; it only says where the lamp is drawn
 TOLERANCE = 1e-4
@@ -146,6 +147,7 @@ def let_through_set(owned: Owned, lamp: bpy.types.Object) -> None:
         blockers.objects.link(owned.get("Set"))
     blockers.collection_objects[0].light_linking.link_state = "EXCLUDE"
     lamp.light_linking.blocker_collection = blockers
+    keep_off_coat(owned, lamp)
 
 
 def reset_key_light(scene: bpy.types.Scene, only: Collection[str] | None = None) -> None:
