@@ -5,7 +5,8 @@ from typing import Any
 import bpy
 from mathutils import Vector
 
-from ..core.geometry.guides import COLOURS, guides, seen_guides
+from ..core.geometry.camera import Camera
+from ..core.geometry.guides import COLOURS, among_walls, guides, seen_guides
 from ..interface.drawing import draw_lines
 from ..scene.owned import calibration_of, part_of
 from ..scene.viewpoint import Viewpoint, wall_turn
@@ -19,9 +20,11 @@ def guide_lines(scene: bpy.types.Scene) -> dict[str, list[Vector]]:
     """The ends of each line, in the scene."""
     anchor = part_of(scene, "Set").matrix_basis @ wall_turn(scene)
     height = part_of(scene, "Camera").location.z / (anchor.median_scale or 1)
+    calibration = calibration_of(scene)
+    camera = among_walls(Camera.from_json(calibration), calibration.get("wall_azimuth_deg"))
     return {
         name: [anchor @ Vector(end) for end in lines.reshape(-1, 3).tolist()]
-        for name, lines in guides(height).items()
+        for name, lines in guides(camera, height).items()
     }
 
 

@@ -256,3 +256,9 @@ def test_saving_resizing_or_panning_hardly_moves_the_lens():
     ]
     first, *others = (by_the_shipped_model(each).camera.hfov_deg for each in (pixels, *variants))
     assert others == pytest.approx([first] * len(others), abs=2)
+
+
+@pytest.mark.parametrize("shape", [(2, 900), (900, 2), (1, 1)])
+def test_a_sliver_of_a_picture_can_be_shown_at_any_turn(shape):
+    plate = Plate(np.zeros((*shape, 3), np.uint8))
+    assert np.isfinite(CameraEvidence(plate, runtime).ask(45).field).all()

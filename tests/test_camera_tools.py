@@ -115,6 +115,14 @@ def test_the_guides_lie_on_the_horizon_and_along_the_walls(distortion):
     assert np.abs(metres - metres.round()).min(-1).max() < 0.01
 
 
+@pytest.mark.parametrize(
+    "camera", [Camera(640, 480, 29, 6), Camera(640, 480, 8), Camera(9, 9, 60, -90)]
+)
+def test_the_grid_lies_on_the_ground_that_the_photo_shows(camera):
+    x, y = seen_guides(camera, 1.6, 20)["grid"].T
+    assert (camera.inset(x, y) > 0).sum() > 8
+
+
 def test_a_distorting_rig_draws_its_horizon_where_the_photo_has_it(window):
     built = Viewpoint.of(window.scene)
     viewpoint = replace(built, camera=replace(built.camera, distortion=-0.2))

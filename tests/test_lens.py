@@ -60,11 +60,11 @@ def test_projection_undoes_unprojection_within_the_rim(camera):
 
 
 @pytest.mark.parametrize("pitch", [0, -40, -90])
-def test_a_circular_fisheye_sees_just_the_hemisphere_ahead(pitch):
+def test_a_circular_fisheye_is_read_to_just_within_its_rim(pitch):
     camera = replace(FISHEYE_180, height=64, pitch_deg=pitch)
     rays = sphere.directions(96)
     inside = camera.inset(*camera.project(rays)) > 0
-    assert (inside != (rays @ camera.axes[1] > 0)).mean() < 0.001
+    assert (inside != (rays @ camera.axes[1] > np.cos(lens.IMAGE_CIRCLE))).mean() < 0.001
     assert inside[camera.footprint(96)].sum() == inside.sum()
 
 
@@ -88,5 +88,5 @@ def test_cycles_and_the_shader_bend_rays_as_the_engine_does(scene, camera):
     set_resolution(scene, camera.width, camera.height)
     shown = (render_passes(scene)["Combined"][..., :2] - 3) * camera.focal * (1, -1)
     y, x = np.mgrid[: camera.height, : camera.width] + 0.5
-    misses = np.abs(shown + camera.principal_point - np.dstack([x, y]))
+    misses = np.abs(shown + camera.principal_point - np.dstack([x, y]))[camera.inset(x, y) > 0.1]
     assert np.quantile(misses, 0.99) < 0.05  # the odd sample strays further

@@ -16,6 +16,7 @@ from ..imaging.colour import smoothstep
 from ..inference.runtime import Runtime
 from ..inference.views import SURVEY_BLURS, SURVEY_PIXELS, frame_size, patch_places
 from ..plate import Plate
+from ..plate.plate import WORKING_SIDE
 from .candidates import Candidates
 from .field import cell_centres, fields
 
@@ -80,11 +81,12 @@ def _turned(plate: Plate, turn_deg: int) -> tuple[Array, tuple[float, float]]:
         return frame, (height / width, 1) if turn_deg % 180 else (1, height / width)
     side = DIAGONAL_SIDE * min(width, height)
     square = frame_size(1, SURVEY_PIXELS)
-    size = np.rint(np.multiply(plate.size, square[0] / side)).astype(int)
-    centre = (size - 1) / 2
-    warp = cv2.getRotationMatrix2D(centre.tolist(), turn_deg, 1)
-    warp[:, 2] += np.subtract(square, size) / 2
-    frame = cv2.warpAffine(plate.srgb(tuple(size)), warp, square, borderMode=cv2.BORDER_REFLECT)
+    # A warp alone would alias, so the plate is shrunk first.
+    small = plate.size_within(min(max(width, height) * square[0] / side, WORKING_SIDE))
+    scale = square[0] / (DIAGONAL_SIDE * min(small))
+    warp = cv2.getRotationMatrix2D((np.subtract(small, 1) / 2).tolist(), turn_deg, scale)
+    warp[:, 2] += np.subtract(square, small) / 2
+    frame = cv2.warpAffine(plate.srgb(small), warp, square, borderMode=cv2.BORDER_REFLECT)
     return frame, (side / width, side / width)
 
 

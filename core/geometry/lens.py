@@ -12,12 +12,15 @@ Near the axis it is the k1 of Brown's polynomial, as in OpenCV: barrel distortio
 Unlike that polynomial it reaches 90° from the axis, and has an exact inverse.
 """
 
+import math
+
 import numpy as np
 
 from ..arrays import Array, Mask
 
 EQUIDISTANT = -1 / 3
-IMAGE_CIRCLE = np.pi / 2  # radians from the axis, beyond which a fisheye's frame is taken as empty
+# From the axis. A circular fisheye's picture darkens and ends at about 90°, so it is read to here.
+IMAGE_CIRCLE = math.radians(82)
 SMALLEST_FACTOR = 1e-3  # as good as 0, which the formulas would divide by
 RIGHT_ANGLE = np.pi / 2 - 1e-3  # just short of where the tangent is infinite and the sine turns
 
