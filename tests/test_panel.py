@@ -12,6 +12,7 @@ from pano_extrapolate.core.io.files import read_exr_layers, write_exr, write_pic
 from pano_extrapolate.core.lighting.key import total_light
 from pano_extrapolate.core.plate import Plate
 from pano_extrapolate.panels.overlay import guide_lines
+from test_painting import paint
 
 from pano_extrapolate import api
 from pano_extrapolate.interface.live import follower
@@ -145,6 +146,20 @@ def test_the_rig_follows_an_edit_to_the_lamp(scene, settings):
     assert lamp_is_ahead(scene) and follow() == [512, 1024] and not lamp_is_ahead(scene)
     bpy.context.view_layer.update()
     assert not (settings.is_behind or held_roles(scene))
+
+
+def test_the_shade_follows_a_painted_mask_and_a_turned_sun(scene, settings):
+    def sheet_heading():
+        x, y, _ = part_of(scene, "Shade Caster").data.polygons[0].center
+        return math.atan2(x, -y)
+
+    paint("Sunlit", [(0, 0), (288, 0), (288, 192), (0, 192)])
+    follow()
+    assert part_of(scene, "Shade Caster") is None
+    paint("Sunlit", [(0, 120), (140, 120), (140, 192), (0, 192)], erase=True)
+    part_of(scene, "Key Light").rotation_euler = (0.8, 0, 1)
+    follow()
+    assert not follower.error and sheet_heading() == pytest.approx(1, abs=0.01)
 
 
 def test_grading_changes_the_objects_and_shadows_but_not_the_plate(settings, field, tmp_path):
