@@ -25,9 +25,9 @@ GRAB_PIXELS = 10  # of the viewport
 HANDLE_SHARE = 0.25  # of the way between the horizon's handles, within which a drag takes just one
 AXIS_COLOURS = {"x": (1.0, 0.2, 0.3, 1.0), "y": (0.5, 0.85, 0.0, 1.0), "z": (0.15, 0.55, 1.0, 1.0)}
 AXIS_EDGES = {
-    "z": "an upright edge",
-    "x": "a level edge, all of them parallel",
-    "y": "a level edge, at right angles to the red ones",
+    "z": "upright edges",
+    "x": "parallel level edges",
+    "y": "level edges square to the red",
 }
 LINES_PER_AXIS = 2  # which meet at its vanishing point
 
@@ -94,10 +94,10 @@ class CameraTool(ClickTool):
     def _say(self, remark: str) -> None:
         camera = self.camera
         remark = remark or (
-            f"field of view {camera.hfov_deg:.0f}°, pitch {camera.pitch_deg:.1f}°, "
+            f"Lens {camera.hfov_deg:.0f}°, pitch {camera.pitch_deg:.1f}°, "
             f"roll {camera.roll_deg:.1f}°"
         )
-        self.area.header_text_set(f"{self.prompt()} (Enter applies, Esc cancels): {remark}")
+        self.area.header_text_set(f"{remark} | {self.prompt()} | Enter: apply, Esc: cancel")
         self.area.tag_redraw()
 
     def draw_overlay(self) -> None:
@@ -175,8 +175,7 @@ class DrawLines(CameraTool, bpy.types.Operator):
 
     def prompt(self) -> str:
         warning = "" if self.agrees else "No camera fits these lines. "
-        keys = "X, Y or Z picks the axis, and Backspace takes a line back"
-        return f"{warning}Drag along {AXIS_EDGES[self.axis]}. {keys}"
+        return f"{warning}Drag along {AXIS_EDGES[self.axis]} | X, Y, Z: axis, Backspace: undo"
 
     def take(self, context: Context, event: Event, frame: PhotoFrame, pixel: Vector) -> None:
         self.end = Vector(

@@ -72,8 +72,8 @@ def _draw_guides(scene: bpy.types.Scene) -> None:
         for name, ends in bent_lines(scene, viewpoint).items():
             draw_lines(ends, COLOURS[name], LINE_PIXELS)
     else:
-        for name, ends in guide_lines(scene).items():
-            draw_lines(ends, COLOURS[name], LINE_PIXELS, behind_objects=True)
+        for name, ends in guide_lines(scene).items():  # the set would hide the distant horizon
+            draw_lines(ends, COLOURS[name], LINE_PIXELS, behind_objects=name == "grid")
 
 
 def register() -> None:
