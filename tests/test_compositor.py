@@ -193,6 +193,26 @@ def test_the_quick_render_joins_its_shadows_unseen_and_restores_the_scene(
     assert np.array_equal(render(tmp_path / "a.png"), expected)
 
 
+def test_shadows_stay_when_denoising_is_switched_off(stage, tmp_path):
+    stage.objects["Cube"].visible_camera = False
+    update(stage)
+    denoised = (CLEAN - render(tmp_path / "a.png")).sum()
+    stage.cycles.use_denoising = False
+    assert (CLEAN - render(tmp_path / "a.png")).sum() == pytest.approx(denoised, rel=0.2)
+    stage.objects["Cube"].hide_render = True
+    assert np.array_equal(render(tmp_path / "a.png"), CLEAN)
+
+
+def test_objects_rendered_small_for_a_soft_plate_are_as_soft_as_the_nodes_make_them(
+    stage, tmp_path
+):
+    finish = Finish(blur=3)
+    update(stage, finish)
+    soft = render(tmp_path / "a.png")
+    effect = np.abs(quick_composite(stage) - soft).mean()
+    assert np.abs(quick_composite(stage, finish) - soft).mean() < 0.4 * effect
+
+
 def test_the_render_keeps_a_letterbox(stage, tmp_path):
     bars = Bars(0, 20, 0, 20)
     write_png(tmp_path / "a.png", with_bars(CLEAN[20:-20], bars, 16))

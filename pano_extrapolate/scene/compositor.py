@@ -29,7 +29,7 @@ from .compositor_tree import (
     find_tree,
     tree_to_change,
 )
-from .formula_nodes import build_formula, input_name, socket_value
+from .formula_nodes import BLACK, build_formula, input_name, socket_value
 from .masks import HOLDOUT_MATTE
 from .nodes import Nodes, Socket
 from .owned import Owned, has_rig
@@ -217,8 +217,9 @@ def _add_missing_nodes(
             "Plate", builder.add("CompositorNodeImage", image=photo)
         )
         sources |= {"Plate": plate.outputs["Image"], "Plate Alpha": plate.outputs["Alpha"]}
-    # Without denoising there is no separate noisy pass.
+    # Without denoising there is no separate noisy pass. Its link goes dead if that is switched off.
     sources["Noisy Shadow Catcher"] = sources["Noisy Shadow Catcher"] or sources["Shadow Catcher"]
+    formula.inputs["Noisy Shadow Catcher"].default_value = BLACK
     for name, socket in sources.items():
         is_new = socket and (socket.node in builder.added or formula in builder.added)
         if is_new and not formula.inputs[name].is_linked:

@@ -12,17 +12,18 @@ from .views import PHOTO, view_nodes
 
 BLUR_SIZE_IN_SIGMAS = 3  # Blender's Gaussian reaches this far
 NOISE_SEEDS_PER_FRAME = 8
+BLACK = (0, 0, 0, 1)
 WHITE = (1, 1, 1, 1)
 COLOUR = "NodeSocketColor"
 NUMBER = "NodeSocketFloat"
 # The group's pictures, and what each is when nothing is linked to it.
 PICTURE_INPUTS = {
-    "Plate": (0, 0, 0, 1),
+    "Plate": BLACK,
     "Plate Alpha": 1.0,
     "Image": (0, 0, 0, 0),
     "Alpha": 0.0,
     "Shadow Catcher": WHITE,
-    "Noisy Shadow Catcher": WHITE,
+    "Noisy Shadow Catcher": BLACK,  # as when denoising is off: it lets every shadow through
     "Holdout": 0.0,
 }
 OUTPUTS = ("Image", "Plate", "Shadows", "Objects")

@@ -28,6 +28,7 @@ FAINT_SHADOW_PIXELS = 20_000  # over the whole frame
 SHADOW_PIXELS = 120_000  # in the rectangle that holds the clear ones
 MOST_SHADOW_PIXELS = 3_000_000  # of the whole frame, at that rectangle's scale
 CLEAR_SHADOW = 0.08  # the share of the light that it changes
+SPECK_SIDE = 5
 MARGIN = 3  # pixels of a small render: the tip of something thin may have been missed
 BLUR_REACH = 4  # standard deviations
 SOFT_PLATE = 1.0  # pixels of blur; objects are rendered no finer than gives a plate this much
@@ -101,7 +102,7 @@ def _fading_in(start: int, stop: int, side: int, width: float) -> Array:
     return np.minimum(np.minimum(before, after) / width, np.ones_like(places))
 
 
-def _shadows(scene: bpy.types.Scene, camera: Camera, formula: Formula) -> Array:
+def _shadows(scene: bpy.types.Scene, camera: Camera, formula: Formula, objects: Rectangle) -> Array:
     """Of the whole frame, reflections in a polished floor included."""
 
     def seen_by(view: Camera) -> Array:
@@ -110,8 +111,15 @@ def _shadows(scene: bpy.types.Scene, camera: Camera, formula: Formula) -> Array:
         return formula.shadows(denoised, passes.get("Noisy Shadow Catcher", denoised)[..., :3])
 
     faint = seen_by(_reduced(camera, FAINT_SHADOW_PIXELS))
-    is_clear = cv2.blur(np.abs(faint - 1).max(2), (3, 3)) > CLEAR_SHADOW  # specks are noise
-    if not is_clear.any() or faint.shape[1] == camera.width:
+    if faint.shape[1] == camera.width:
+        return faint
+    # So small a render's specks of noise would be enlarged into smudges.
+    faint = 1 + cv2.GaussianBlur(cv2.medianBlur(faint - 1, SPECK_SIDE), (3, 3), 0)
+    is_clear = np.abs(faint - 1).max(2) > CLEAR_SHADOW
+    left, top, right, bottom = (side * faint.shape[1] // camera.width for side in objects)
+    if right:  # the objects are in sight, and their contact shadows may be as small as specks
+        is_clear[top : bottom + 1, left : right + 1] = True
+    if not is_clear.any():
         return faint
     left, top, right, bottom = _rectangle_round(is_clear, camera)
     share = (right - left) * (bottom - top) / (camera.width * camera.height)
@@ -151,11 +159,11 @@ def render_layers(
         temporarily([scene.render], use_compositing=False, use_persistent_data=True),
         temporarily([scene.cycles], device="GPU" if find_gpu() else "CPU"),
     ):
-        image, (left, top, _, _) = _objects(scene, camera, margin, scale)
+        image, rectangle = _objects(scene, camera, margin, scale)
         with (  # shadows must run on behind the objects, or enlarging would leave a halo
             temporarily(subjects, visible_camera=False),
             temporarily([scene.cycles], denoising_quality="FAST"),
         ):
-            shadows = _shadows(scene, camera, formula)
+            shadows = _shadows(scene, camera, formula, rectangle)
     objects = formula.finished(Objects(image[..., :3], image[..., 3:]))
-    return Layers(formula, shadows, objects, (left, top))
+    return Layers(formula, shadows, objects, rectangle[:2])
