@@ -211,6 +211,25 @@ def test_a_distorting_lens_is_exported_as_its_pinhole(tmp_path, kind):
     assert (u * CAMERA.width, (1 - v) * CAMERA.height) == pytest.approx((7.5, 5.5), abs=0.05)
 
 
+@pytest.mark.parametrize("kind", ["usd", "glb"])
+def test_a_moving_camera_is_exported_with_its_path(tmp_path, kind):
+    empty_scene()
+    scene = build(describe(tmp_path))
+    scene.frame_end = 3
+    for frame in (1, 2, 3):
+        scene.camera.location.x = frame**2
+        scene.camera.keyframe_insert("location", frame=frame)
+    scene.frame_set(2)
+    export(tmp_path, kind)
+    assert scene.frame_current == 2
+    scene = load(next(tmp_path.glob(f"scene.{kind}*")))
+    for frame in (1, 2, 3):
+        scene.frame_set(frame)
+        assert np.allclose(
+            of_type("CAMERA").matrix_world.translation, (frame**2, 0, HEIGHT), atol=1e-4
+        )
+
+
 def state():
     kinds = "objects meshes images materials worlds lights collections"
     scene = bpy.context.scene

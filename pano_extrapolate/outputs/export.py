@@ -15,6 +15,8 @@ from ..core.environment.lights import KEY_LIGHT
 from ..core.errors import PanoError
 from ..core.io.files import atomic, write_exr
 from ..core.options import EXPORT_FILES
+from ..scene.fingerprints import curves_of
+from ..scene.footage import CLIP
 from ..scene.key_light import gain_nodes
 from ..scene.owned import Owned, calibration_of
 from ..scene.set_mesh import SET_ROLES
@@ -116,16 +118,26 @@ def _gather(
     return collection.name
 
 
+def _is_moving(owned: Owned) -> bool:
+    """Whether the files are to hold the scene's whole range of frames, and not the current one."""
+    camera = owned.scene.camera
+    return bool(owned.get(CLIP) or (camera and curves_of(camera)))
+
+
 def _write_usd(owned: Owned, layer: bpy.types.ViewLayer, folder: Path, undo: ExitStack) -> None:
     (name,) = EXPORT_FILES["usd"]
     collection = _gather(owned, layer, marked_linear, has_area_lamps=True, undo=undo)
-    bpy.ops.wm.usd_export(filepath=str(folder / name), collection=collection)
+    bpy.ops.wm.usd_export(
+        filepath=str(folder / name), collection=collection, export_animation=_is_moving(owned)
+    )
 
 
 def _write_glb(owned: Owned, layer: bpy.types.ViewLayer, folder: Path, undo: ExitStack) -> None:
     """glTF has no dome light. Viewers load a panorama beside it, centred on +x as Blender's are."""
     name, panorama_name = EXPORT_FILES["glb"]
     convert = partial(encoded_srgb, folder=folder)
+    if _is_moving(owned):  # the exporter stays at the last frame
+        undo.callback(owned.scene.frame_set, owned.scene.frame_current)
     bpy.ops.export_scene.gltf(
         filepath=str(folder / name),
         export_format="GLB",
@@ -134,7 +146,9 @@ def _write_glb(owned: Owned, layer: bpy.types.ViewLayer, folder: Path, undo: Exi
         export_cameras=True,
         export_lights=True,
         export_apply=True,
-        export_animations=False,
+        export_animations=_is_moving(owned),
+        export_animation_mode="SCENE",  # sampled, so that a Camera Solver constraint counts
+        export_anim_scene_split_object=False,
         export_current_frame=True,
         # The default makes lamps 683 times as bright as the panorama and the set.
         export_import_convert_lighting_mode="COMPAT",
