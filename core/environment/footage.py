@@ -6,12 +6,21 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..imaging.colour import matrix_to_rec_709
-from ..imaging.encoding import MATRIX_TOLERANCE
-from ..imaging.standards import INTEROP_PRIMARIES
-
 if TYPE_CHECKING:
     from ..plate import Plate
+
+
+def _primaries(plate: "Plate") -> str:
+    # Blender imports this module as it starts, and these bring OpenCV.
+    from ..imaging.colour import matrix_to_rec_709
+    from ..imaging.encoding import MATRIX_TOLERANCE
+    from ..imaging.standards import INTEROP_PRIMARIES
+
+    matrix = plate.frame.encoding.to_rec_709
+    for name, primaries in INTEROP_PRIMARIES.items():
+        if np.allclose(matrix_to_rec_709(primaries), matrix, atol=MATRIX_TOLERANCE):
+            return name
+    return "rec709"
 
 
 @dataclass(frozen=True)
@@ -31,19 +40,13 @@ class ClipLink:
             return None
         first = clip.numbers[0]
         file = clip.file_of(first)
-        matrix = plate.frame.encoding.to_rec_709
-        names = (
-            name
-            for name, primaries in INTEROP_PRIMARIES.items()
-            if np.allclose(matrix_to_rec_709(primaries), matrix, atol=MATRIX_TOLERANCE)
-        )
         return cls(
             file=str(file.absolute()),
             is_movie=file == clip.path,
             first=first,
             last=clip.numbers[-1],
             rate=float(clip.rate) if clip.rate else None,
-            primaries=next(names, "rec709"),
+            primaries=_primaries(plate),
             is_linear=plate.frame.pixels.dtype.kind == "f",
         )
 
