@@ -1,8 +1,10 @@
-"""Equirectangular geometry. Axes: x right, y forward (the centre column), z up."""
+"""Equirectangular geometry. Axes: x right, y forward (the centre column), z up.
+
+Blender imports this module as it starts, so OpenCV is loaded only where it is used.
+"""
 
 from functools import lru_cache
 
-import cv2
 import numpy as np
 
 from ..arrays import Array
@@ -49,8 +51,11 @@ def integrate(panorama: Array) -> Array:
     return (panorama * solid_angles(len(panorama))[..., None]).sum((0, 1))
 
 
-def remap(picture: Array, x: Array, y: Array, border: int = cv2.BORDER_REPLICATE) -> Array:
-    """Bilinear lookup at pixel positions whose centres are at +0.5."""
+def remap(picture: Array, x: Array, y: Array, border: int | None = None) -> Array:
+    """Bilinear lookup at pixel positions whose centres are at +0.5. Edges repeat by default."""
+    import cv2
+
+    border = cv2.BORDER_REPLICATE if border is None else border
     columns, rows = (np.asarray(axis - 0.5, np.float32) for axis in np.broadcast_arrays(x, y))
     return cv2.remap(picture, columns, rows, cv2.INTER_LINEAR, borderMode=border)
 
@@ -64,6 +69,8 @@ def to_pixels(rays: Array, height: int) -> tuple[Array, Array]:
 
 def sample(panorama: Array, rays: Array) -> Array:
     """Look up rays (H, W, 3) in a panorama."""
+    import cv2
+
     return remap(panorama, *to_pixels(rays, len(panorama)), cv2.BORDER_WRAP)
 
 
@@ -75,6 +82,8 @@ def nearest(panorama: Array, rays: Array) -> Array:
 
 def resize(panorama: Array, height: int) -> Array:
     """Area-average down, or interpolate up across the seam."""
+    import cv2
+
     if height <= len(panorama):
         return cv2.resize(panorama, (2 * height, height), interpolation=cv2.INTER_AREA)
     step = len(panorama) / height
@@ -85,6 +94,8 @@ def resize(panorama: Array, height: int) -> Array:
 
 def blur(panorama: Array, degrees: float) -> Array:
     """A Gaussian blur in the picture's own grid that wraps round in longitude."""
+    import cv2
+
     sigma = degrees / 180 * len(panorama)
     margin = int(4 * sigma) + 1
     padded = cv2.copyMakeBorder(panorama, 0, 0, margin, margin, cv2.BORDER_WRAP)
