@@ -4,20 +4,19 @@ import json
 import math
 from collections.abc import Iterator
 from itertools import chain
-from typing import TYPE_CHECKING
 
 import bpy
 from bpy.types import Context, Event
 from mathutils import Vector
 
 from ..core.errors import PanoError
+from ..core.geometry.camera import Camera
+from ..core.geometry.guides import COLOURS, seen_guides
+from ..core.geometry.marks import horizon_of, with_horizon
 from ..core.options import DEFAULT_CAMERA_HEIGHT, SHORTEST_MARK
 from ..interface.drawing import Colour, draw_lines
 from ..scene.owned import calibration_of
 from .clicking import LINE_COLOUR, LINE_PIXELS, NAVIGATION, ClickTool, PhotoFrame
-
-if TYPE_CHECKING:
-    from ..core.geometry.camera import Camera
 
 CONFIRMING = ("RET", "NUMPAD_ENTER", "SPACE")
 CANCELLING = ("ESC", "RIGHTMOUSE")
@@ -44,17 +43,13 @@ class CameraTool(ClickTool):
         return super().poll(context) and not context.scene.pano_extrapolate.use_scene_camera
 
     def prepare(self, context: Context) -> None:
-        from ..core.geometry.camera import Camera
-
         super().prepare(context)
         calibration = calibration_of(context.scene)
         self.before = Camera.from_json(calibration)
         self.wall_azimuth_deg = calibration.get("wall_azimuth_deg")
         self.show(self.before)
 
-    def show(self, camera: "Camera") -> None:
-        from ..core.geometry.guides import seen_guides
-
+    def show(self, camera: Camera) -> None:
         self.camera = camera
         self.guides = seen_guides(camera, DEFAULT_CAMERA_HEIGHT, self.wall_azimuth_deg)
 
@@ -101,8 +96,6 @@ class CameraTool(ClickTool):
         self.area.tag_redraw()
 
     def draw_overlay(self) -> None:
-        from ..core.geometry.guides import COLOURS
-
         if bpy.context.region != self.region:
             return
         try:
@@ -123,8 +116,6 @@ class DragHorizon(CameraTool, bpy.types.Operator):
     bl_label = "Drag Horizon"
 
     def prepare(self, context: Context) -> None:
-        from ..core.geometry.marks import horizon_of
-
         CameraTool.prepare(self, context)
         self.handles = [Vector(end) for end in horizon_of(self.before).tolist()]
         self.grabs: dict[int, Vector] = {}  # from the pointer to each handle that it holds
@@ -133,8 +124,6 @@ class DragHorizon(CameraTool, bpy.types.Operator):
         return "Drag the horizon by its middle, or tilt it by an end"
 
     def take(self, _context: Context, event: Event, _frame: PhotoFrame, pixel: Vector) -> None:
-        from ..core.geometry.marks import with_horizon
-
         if event.type == "LEFTMOUSE" and event.value == "PRESS":
             first, second = self.handles
             along = (pixel - first).dot(second - first) / (second - first).length_squared

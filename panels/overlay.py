@@ -1,15 +1,15 @@
 """The horizon and a ground grid, drawn over the photo in the camera's view."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import bpy
 from mathutils import Vector
 
+from ..core.geometry.camera import Camera
+from ..core.geometry.guides import COLOURS, among_walls, guides, seen_guides
 from ..interface.drawing import draw_lines
 from ..scene.owned import calibration_of, part_of
-
-if TYPE_CHECKING:
-    from ..scene.viewpoint import Viewpoint
+from ..scene.viewpoint import Viewpoint, wall_turn
 
 LINE_PIXELS = 1.2
 TOOLS_WITH_A_GRID = ("drag_horizon", "draw_lines")  # they draw that of the camera to come
@@ -18,10 +18,6 @@ _handlers: list[Any] = []
 
 def guide_lines(scene: bpy.types.Scene) -> dict[str, list[Vector]]:
     """The ends of each line, in the scene."""
-    from ..core.geometry.camera import Camera
-    from ..core.geometry.guides import among_walls, guides
-    from ..scene.viewpoint import wall_turn
-
     anchor = part_of(scene, "Set").matrix_basis @ wall_turn(scene)
     height = part_of(scene, "Camera").location.z / (anchor.median_scale or 1)
     calibration = calibration_of(scene)
@@ -32,10 +28,8 @@ def guide_lines(scene: bpy.types.Scene) -> dict[str, list[Vector]]:
     }
 
 
-def bent_lines(scene: bpy.types.Scene, viewpoint: "Viewpoint") -> dict[str, list[Vector]]:
+def bent_lines(scene: bpy.types.Scene, viewpoint: Viewpoint) -> dict[str, list[Vector]]:
     """The viewport draws every camera as a pinhole, so these lie on the camera's frame, bent."""
-    from ..core.geometry.guides import seen_guides
-
     camera = viewpoint.camera
     lens = part_of(scene, "Camera")
     top_right, _, bottom_left, top_left = (
@@ -60,13 +54,6 @@ def _draw() -> None:
         return
     if any(tool.bl_idname.endswith(TOOLS_WITH_A_GRID) for tool in context.window.modal_operators):
         return
-    _draw_guides(scene)
-
-
-def _draw_guides(scene: bpy.types.Scene) -> None:
-    from ..core.geometry.guides import COLOURS
-    from ..scene.viewpoint import Viewpoint
-
     viewpoint = Viewpoint.of(scene)
     if viewpoint and viewpoint.camera.distortion:
         for name, ends in bent_lines(scene, viewpoint).items():
