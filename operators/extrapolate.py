@@ -116,9 +116,10 @@ class ExportFiles(WorkerOperator, bpy.types.Operator):
 
     def start(self, context: Context) -> "Job":
         from ..core.io.files import unused_path
+        from ..core.plate.sequence import plain_stem
         from ..interface.job import Job
 
-        name = Path(context.scene.pano_extrapolate.filepath or "environment").stem
+        name = plain_stem(Path(context.scene.pano_extrapolate.filepath or "environment"))
         self.folder = unused_path(Path(bpy.path.abspath(self.directory), name))
         return Job(context.scene, "export", export_to=self.folder)
 

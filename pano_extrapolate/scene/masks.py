@@ -60,6 +60,9 @@ def _loaded(path: Path, name: str) -> bpy.types.Image:
         bpy.data.images.remove(image)
         raise PanoError(f"Blender cannot read {path}, so it cannot be painted on")
     image.name = name
+    image.pack()
+    # Or unpacking the painting would write over the artist's file.
+    image.filepath_raw = image.packed_files[0].filepath = f"//textures/painted_{path.name}"
     return image
 
 
