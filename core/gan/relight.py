@@ -12,6 +12,7 @@ MAP_SIZE = RELIGHT_CHANNELS
 GAMMA = 2.4  # averages are taken in this encoding, so that one lamp does not outweigh a wall
 BLUR_DEG = 17  # any less irons out the painted windows and shade
 LARGEST_CHANGE = 1.5  # log units
+POLAR_POWER = 16  # near a pole a row is given one gain, or the zenith would be pinched
 GAIN_HEIGHT = 64  # the gain is blurred again at this size, so that its cells do not show
 GAIN_BLUR_DEG = 4
 
@@ -35,6 +36,8 @@ def gain_towards(expected: Array, radiance: Array, strength: float, tint: float)
     """
     change = expected - broad_light(encode(sphere.resize(radiance, 2 * GAIN_HEIGHT)))
     change = sphere.blur(change, BLUR_DEG)
+    polar = np.sin(sphere.latitudes(HEIGHT))[:, None, None] ** POLAR_POWER
+    change += polar * (change.mean(1, keepdims=True) - change)
     brightness = change.mean(2, keepdims=True)
     level = sphere.integrate(brightness) / (4 * np.pi)
     local = np.clip(brightness - level, -LARGEST_CHANGE, LARGEST_CHANGE)

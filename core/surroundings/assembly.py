@@ -51,12 +51,11 @@ def checked_library(options: Options, look: Look, runtime: Runtime) -> Library |
 
 def _invented(inventor: Inventor, options: Options) -> tuple[Array, Sources | None]:
     """The whole sphere, with white at 1: both ends of a blend, and any repainted region."""
-    look, library, height = inventor.look, inventor.library, options.width // 2
+    look = inventor.look
     start, end, share = look.ends()
     wishes = [wish for wish, weight in ((start, 1 - share), (end, share)) if weight]
     parts = [
-        inventor.invent(wish, height, options.place if wish is look.first else None)
-        for wish in wishes
+        inventor.invent(wish, options.place if wish is look.first else None) for wish in wishes
     ]
     dome = (
         parts[0].radiance
@@ -67,10 +66,10 @@ def _invented(inventor: Inventor, options: Options) -> tuple[Array, Sources | No
     if options.repaint:
         region = read_region(Path(options.repaint))
         wish = Wish(options.repaint_label) if options.repaint_label else look.first
-        parts.append(inventor.reseeded(REPAINT_SEEDS + options.repaint_seed).invent(wish, height))
+        parts.append(inventor.reseeded(REPAINT_SEEDS + options.repaint_seed).invent(wish))
         dome = repainted(dome, parts[-1].radiance, region)
     used = [part.match for part in parts if part.match]
-    return dome, library and name_sources(library, used, best_few)
+    return dome, inventor.library and name_sources(inventor.library, used, best_few)
 
 
 def _with_evidence(
@@ -100,7 +99,8 @@ def surround(
     plate = surfaces.plate
     view = View(plate, surfaces.camera)
     library = checked_library(options, look, runtime)
-    dome, sources = _invented(Inventor(surfaces, conditioning, look, library, runtime), options)
+    inventor = Inventor(surfaces, conditioning, look, library, options.width // 2, runtime)
+    dome, sources = _invented(inventor, options)
     white = 1 / plate.exposure
     dome *= np.float32(white)
     lay_in(dome, [view], white, swept)

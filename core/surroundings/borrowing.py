@@ -133,24 +133,26 @@ def _log_ratio(wanted: Array | None, present: Array | None) -> tuple[float, Arra
     return float(ratio @ LUMINANCE), ratio - ratio @ LUMINANCE
 
 
+def _ground_logs(small: Array, ground: Array, surfaces: Surfaces) -> Array:
+    """The log gain for a borrowed ground. A room has one floor; a lawn may end at a street."""
+    theirs = typical_colour(small, ground)
+    brightness, hue = _log_ratio(surfaces.ground_colour, theirs)
+    if theirs is None or surfaces.is_indoors:
+        return brightness + hue
+    dye = hue * math.exp(-float(np.square(hue).mean()) / OTHER_MATERIAL**2)
+    patches = np.log((luminance(small) + DARKEST) / (theirs @ LUMINANCE + DARKEST))
+    patches = sphere.blur(patches * ground, PATCH_DEG)[..., None]
+    return GROUND_MATCH * brightness + dye - PATCH_FLATTENING * patches
+
+
 def gain_to_plate(radiance: Array, layout: Layout, surfaces: Surfaces) -> Array:
     """A small gain, which gives a borrowed ground and sky the colours of the plate's."""
     small = sphere.resize(radiance, MAP_HEIGHT)
-    logs = np.zeros_like(small)
-    theirs = typical_colour(small, layout.ground)
-    if theirs is not None:
-        brightness, hue = _log_ratio(surfaces.ground_colour, theirs)
-        dye = hue * math.exp(-float(np.square(hue).mean()) / OTHER_MATERIAL**2)
-        patches = np.log((luminance(small) + DARKEST) / (theirs @ LUMINANCE + DARKEST))
-        patches = sphere.blur(patches * layout.ground, PATCH_DEG)
-        flattening = 0 if surfaces.is_indoors else PATCH_FLATTENING
-        logs += layout.ground[..., None] * (
-            GROUND_MATCH * brightness + dye - flattening * patches[..., None]
-        )
+    logs = layout.ground[..., None] * _ground_logs(small, layout.ground, surfaces)
     if not surfaces.is_indoors:
         _, hue = _log_ratio(surfaces.sky_colour, typical_colour(small, layout.sky))
         logs += layout.sky[..., None] * SKY_MATCH * hue
-    return np.exp(logs)
+    return np.exp(logs, dtype=np.float32)
 
 
 def _carpet_cover(surfaces: Surfaces, height: int) -> Array:

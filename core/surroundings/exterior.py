@@ -2,15 +2,14 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from ..arrays import Array
 from ..geometry import sphere
-from ..imaging.colour import luminance, smoothstep
-from .flats import Flat, clouded, draw, heading, rays_to
+from ..imaging.colour import smoothstep
+from .flats import Flat, draw, heading, rays_to
 from .pieces import Piece, backdrop_pieces, pick_piece
 from .surfaces import Surfaces
 from .tiles import spread
@@ -22,9 +21,6 @@ HAZE_DISTANCE = 400  # camera heights, at which things would be all haze
 TONE_DEVIATION = 0.15  # log units, from one flat to the next
 TALLEST_SLOPE = 1.3  # of a flat's top, seen from the camera
 NARROWEST_STEP = 0.12  # radians from one flat to the next
-CROWN_SQUARENESS = 2.5  # the power of a tree's outline: 2 is an ellipse
-HILL_SQUARENESS = 1.3
-HILL_ASPECT = 1.6  # a piece any wider than this many of its heights is a hill or a hedge
 SQUARE_SIDES = (3.5, 9)  # camera heights to each side of a town's square
 FRONT_SLOPES = (0.45, 1.1)  # of a house front that the frame cut off, seen square on
 TALL_PIECE = 0.3  # a lower one makes lower houses
@@ -51,45 +47,17 @@ RINGS = (
 )
 
 
-def _pick(pieces: list[Piece], rng: np.random.Generator) -> Piece:
-    """One of them, a little lighter or darker."""
-    piece = pick_piece(pieces, rng)
-    tone = np.array([*[rng.lognormal(0, TONE_DEVIATION)] * 3, 1], np.float32)
-    return replace(piece, picture=piece.picture * tone)
-
-
-def _top(piece: Piece) -> float:
-    """The share of its height that it fills."""
-    return float(piece.picture[..., 3].sum(0).max()) / len(piece.picture)
-
-
-def _crowned(piece: Piece, seed: int) -> Array:
-    """Its picture, with a ragged outline in place of the straight cuts."""
-    picture = piece.picture
-    rows, columns = picture.shape[:2]
-    top = _top(piece)
-    is_hill = piece.width > HILL_ASPECT * top * piece.height
-    power = HILL_SQUARENESS if is_hill else CROWN_SQUARENESS
-    x = np.abs(np.linspace(-1, 1, columns, dtype=np.float32))
-    y = np.linspace(1, 0, rows, dtype=np.float32)[:, None] / min((1.8 if is_hill else 1.2) * top, 1)
-    inside = 1 - (x**power + y**power) ** (1 / power)
-    leaves = np.log(luminance(picture[..., :3]) + 0.02)
-    leaves -= cv2.blur(leaves, (9, 9))  # the bright gaps between them are the first to go
-    lumps = clouded(picture.shape, 7, np.random.default_rng(seed))
-    ragged = np.minimum(inside, inside - 0.1 + (0.02 if is_hill else 0.07) * lumps - 0.15 * leaves)
-    return picture * smoothstep(0, 0.025, ragged)[..., None]
-
-
 def _ring(pieces: list[Piece], ring: Ring, rng: np.random.Generator) -> Iterator[Flat]:
     longitude = start = rng.uniform(0, math.tau)
     while longitude < start + math.tau:
-        piece = _pick(pieces, rng)
+        piece = pick_piece(pieces, rng)
         distance = rng.uniform(*ring.distances)
         zoom = min(rng.uniform(*ring.zooms), TALLEST_SLOPE / piece.height)
         half = distance * zoom * piece.width / 2 * heading(longitude + math.pi / 2)
         middle = distance * heading(longitude)
-        picture = _crowned(piece, int(rng.integers(2**32)))
-        yield Flat(middle - half, middle + half, -1, distance * zoom * piece.height - 1, picture)
+        yield Flat(
+            middle - half, middle + half, -1, distance * zoom * piece.height - 1, piece.picture
+        )
         step = max(2 * math.atan(zoom * piece.width / 2), NARROWEST_STEP)
         longitude += step * rng.uniform(*ring.spacing)
 
@@ -107,7 +75,7 @@ def _fronts(
     outwards, along = heading(facing), heading(facing + math.pi / 2)
     start = -OVERRUN * left
     while start < OVERRUN * right:
-        piece = _pick(pieces, rng)
+        piece = pick_piece(pieces, rng)
         height = 1 + reach * tallness * rng.uniform(*FRONT_SLOPES) * min(
             piece.height / TALL_PIECE, 1
         )
@@ -186,7 +154,7 @@ def draw_exterior(surfaces: Surfaces, panorama: Array, rng: np.random.Generator)
     pieces = backdrop_pieces(surfaces)
     flats = _scenery(surfaces, pieces, rng) if pieces else []
     for flat in sorted(flats, key=lambda each: -each.distance):
+        haze = flat.distance / HAZE_DISTANCE
+        tone = (1 - haze) * rng.lognormal(0, TONE_DEVIATION)
         if not _would_loom_over_plate(surfaces, flat):
-            colour, cover = flat.picture[..., :3], flat.picture[..., 3:]
-            colour += flat.distance / HAZE_DISTANCE * (gradient[height // 2] * cover - colour)
-            draw(panorama, flat)
+            draw(panorama, flat, tone, veil=haze * gradient[height // 2])

@@ -45,8 +45,8 @@ def rays_to(left: Array, right: Array, bottom: float, top: float, size: tuple[in
     return np.stack(np.broadcast_arrays(x, y, z), -1).astype(np.float32)
 
 
-def draw(panorama: Array, flat: Flat) -> None:
-    """Lay it over the panorama, in place."""
+def draw(panorama: Array, flat: Flat, tone: float = 1, veil: Array | float = 0) -> None:
+    """Lay it over the panorama, in place. Its colours are times `tone`, plus `veil`."""
     height = len(panorama)
     longitudes = sphere.longitudes(height)
     level_rays = np.stack([np.sin(longitudes), np.cos(longitudes)])
@@ -74,7 +74,8 @@ def draw(panorama: Array, flat: Flat) -> None:
     y = (flat.top - slopes[rows, None] * distances) * (tall / (flat.top - flat.bottom))
     seen = sphere.remap(picture, x, y, cv2.BORDER_CONSTANT)
     band = panorama[rows[0] : rows[-1] + 1]
-    band[:, columns] = band[:, columns] * (1 - seen[..., 3:]) + seen[..., :3]
+    behind = band[:, columns]
+    band[:, columns] = behind + seen[..., 3:] * (veil - behind) + np.float32(tone) * seen[..., :3]
 
 
 def clouded(

@@ -1,6 +1,6 @@
 """One wish, made into a whole sphere: borrowed, sketched from the plate, or generated."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -26,8 +26,8 @@ NIGHT_DIMMING = 1.0  # log units, of a borrowed night under a label
 @dataclass(frozen=True, eq=False)
 class Invented:
     radiance: Array  # linear, with white at 1; without the plate and the key light
-    match: Match | None = None  # if it is borrowed
-    best_few: list[Match] = field(default_factory=list)
+    match: Match | None  # if it is borrowed
+    best_few: list[Match]
 
 
 def _scale(radiance: Array, gain: Array) -> None:
@@ -42,6 +42,7 @@ class Inventor:
     conditioning: Conditioning
     look: Look
     library: Library | None
+    height: int
     runtime: Runtime
 
     def reseeded(self, seed: int) -> "Inventor":
@@ -62,15 +63,15 @@ class Inventor:
         _scale(radiance, glow_gain(radiance, self.conditioning.light))
         _scale(radiance, gain_towards(self._expected, radiance, RELIGHT, RETINT))
 
-    def _borrowed(self, library: Library, match: Match, wish: Wish, height: int) -> Array:
-        radiance, layout = borrow(library, match, height, self.runtime)
+    def _borrowed(self, library: Library, match: Match, wish: Wish) -> Array:
+        radiance, layout = borrow(library, match, self.height, self.runtime)
         if not wish.is_own:  # another kind of place keeps its own light, at the plate's exposure
             level = gain_towards(self._expected, radiance, 0, 0).mean()
             dimming = NIGHT_DIMMING * night_chances(library)[match.index]
             return radiance * np.float32(level * np.exp(-dimming))
         self._relight(radiance)
         _scale(radiance, gain_to_plate(radiance, layout, self.surfaces))
-        radiance = sphere.resize(radiance, height)
+        radiance = sphere.resize(radiance, self.height)
         lay_carpet(radiance, layout, self.surfaces, self._dice())
         return radiance
 
@@ -80,33 +81,42 @@ class Inventor:
         plate, camera = self.surfaces.plate, self.surfaces.camera
         return generate(hint, plate, camera, steered, self.look.model, self.runtime)
 
-    def _made_up(self, wish: Wish, height: int) -> Array:
+    @cached_property
+    def _sketch(self) -> Array:
+        height = max(min(self.height, SKETCH_HEIGHT), self.look.model.height)
+        return sketch(self.surfaces, self.conditioning.light.sources, self._dice(), height)
+
+    def _made_up(self, wish: Wish) -> Array:
         """The sketch is sharper than the shipped generator, but knows only what the plate shows."""
-        surfaces, model = self.surfaces, self.look.model
-        tall = max(min(height, SKETCH_HEIGHT), model.height)
-        radiance = sketch(surfaces, self.conditioning.light.sources, self._dice(), tall)
         if not wish.is_own:
-            return self._painted(radiance, wish)
-        if self.look.options.model or not can_stand_alone(surfaces):
-            radiance = self._painted(radiance, wish)
-        elif not surfaces.is_indoors:
-            painted = self._painted(sphere.resize(radiance, model.height), wish)
-            _scale(radiance, ground_relief(painted))
+            return self._painted(self._sketch, wish)
+        if self.look.options.model or not can_stand_alone(self.surfaces):
+            radiance = self._painted(self._sketch, wish)
+        else:
+            radiance = self._sketch.copy()
+            if not self.surfaces.is_indoors:
+                painted = self._painted(sphere.resize(radiance, self.look.model.height), wish)
+                _scale(radiance, ground_relief(painted))
         self._relight(radiance)
         return radiance
 
-    def invent(self, wish: Wish, height: int, place: str | None = None) -> Invented:
+    def _choose(
+        self, library: Library, wish: Wish, place: str | None
+    ) -> tuple[Match | None, list[Match]]:
+        seed = self.conditioning.seed
+        query = query_for(self.surfaces, wish, self.conditioning, self._expected)
+        best_few = best_matches(library, query, seed)
+        if place:
+            return match_of(library, query, library.index(place), seed), best_few
+        return (pick(best_few, seed) if best_few else None), best_few
+
+    def invent(self, wish: Wish, place: str | None = None) -> Invented:
         """`place` names the panorama of the library to borrow, in place of the best."""
-        library, seed = self.library, self.conditioning.seed
-        if library:
-            query = query_for(self.surfaces, wish, self.conditioning, self._expected)
-            best_few = best_matches(library, query, seed)
-            if place or best_few:
-                match = (
-                    match_of(library, query, library.index(place), seed)
-                    if place
-                    else pick(best_few, seed)
-                )
-                radiance = self._borrowed(library, match, wish, height)
-                return Invented(sphere.resize(radiance, height), match, best_few)
-        return Invented(sphere.resize(self._made_up(wish, height), height))
+        library = self.library
+        match, best_few = self._choose(library, wish, place) if library else (None, [])
+        radiance = (
+            self._borrowed(library, match, wish) if library and match else self._made_up(wish)
+        )
+        if len(radiance) != self.height:
+            radiance = sphere.resize(radiance, self.height)
+        return Invented(radiance, match, best_few)

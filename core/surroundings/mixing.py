@@ -12,7 +12,7 @@ from ..imaging.colour import luminance, smoothstep
 HEIGHT = 64  # of the broad light, and of the weights
 BROAD_DEG = 14
 FRONTS = 3  # places round the horizon at which a blend's second picture starts to show
-SWITCH_SHARE = 0.6  # of the blend, during which one direction's detail changes
+LARGEST_LEAD = 0.6  # of the blend, that one sector is ahead of the average
 GAMMA = 2.2  # pictures are mixed as they are displayed, so that the brighter does not take over
 DARKEST = 0.02
 MASK_HEIGHT = 256
@@ -33,9 +33,9 @@ def dissolve(start: Array, end: Array, share: float) -> Array:
     """
     start, end = start ** (1 / GAMMA), end ** (1 / GAMMA)
     when = np.abs((sphere.longitudes(HEIGHT) * FRONTS / (2 * np.pi)) % 1 * 2 - 1)
-    # Each direction has the same average over the blend; together they have gone `share` of it.
-    lead = SWITCH_SHARE * min(share, 1 - share) * 2
-    shares = np.tile(np.clip(share + lead * (1 - 2 * when), 0, 1), (HEIGHT, 1))
+    # Sectors run ahead or behind, but not at the poles, where they all meet.
+    lead = LARGEST_LEAD * 2 * min(share, 1 - share) * np.sqrt(np.cos(sphere.latitudes(HEIGHT)))
+    shares = np.clip(share + lead[:, None] * (1 - 2 * when), 0, 1)
     first, second = (sphere.blur(sphere.resize(x, HEIGHT), BROAD_DEG) for x in (start, end))
     even = first + share * (second - first)
     gain = (even + DARKEST) / (_mixed(first, second, shares) + DARKEST)

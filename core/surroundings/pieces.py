@@ -7,15 +7,16 @@ square on, so that they can be stood anywhere.
 import math
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from ..arrays import Array
 from ..geometry import sphere
-from ..imaging.colour import luminance
-from .flats import heading, rays_to
-from .surfaces import Surfaces
+from ..imaging.colour import luminance, smoothstep
+from .flats import clouded, heading, rays_to
+from .surfaces import DARKEST, Surfaces
 
 ROWS = 256  # of a piece's picture
 WIDTHS = (0.42, 0.28, 0.18, 0.12)  # of the plate's; the widest that hold no subject are used
@@ -35,7 +36,21 @@ LEAST_STRAIGHTNESS = 0.36  # of a wall, against trees
 LEAST_UPRIGHT = 0.1  # of a wall, against hills
 EDGE_LENGTH = 15  # pixels
 SLIMMEST = 0.5  # a wall's width over its height
+LUMPS = 7  # down a crown
+BITE = 0.1  # of its radius, that its ragged edge takes on average
+LEAFINESS = 0.15
+HILL_ASPECT = 1.6  # a piece any wider than this many of its heights is a hill or a hedge
 LEAST_COVER = 0.04
+
+
+class Crown(NamedTuple):
+    squareness: float  # the power of its outline: 2 is an ellipse
+    headroom: float  # its height over that of what the piece shows
+    lumpiness: float
+
+
+TREE = Crown(squareness=2.5, headroom=1.2, lumpiness=0.07)
+HILL = Crown(squareness=1.3, headroom=1.8, lumpiness=0.02)
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,6 +124,23 @@ def _cut(
     return Piece(picture, width, top - bottom)
 
 
+def _crowned(piece: Piece) -> Piece:
+    """Trees or hills, with a ragged outline in place of the straight cuts."""
+    picture = piece.picture
+    rows, columns = picture.shape[:2]
+    filled = float(picture[..., 3].sum(0).max()) / rows
+    is_hill = piece.width > HILL_ASPECT * filled * piece.height
+    crown = HILL if is_hill else TREE
+    x = np.abs(np.linspace(-1, 1, columns, dtype=np.float32))
+    y = np.linspace(1, 0, rows, dtype=np.float32)[:, None] / min(crown.headroom * filled, 1)
+    inside = 1 - (x**crown.squareness + y**crown.squareness) ** (1 / crown.squareness)
+    leaves = np.log(luminance(picture[..., :3]) + DARKEST)
+    leaves -= cv2.blur(leaves, (9, 9))  # the bright gaps between them are the first to go
+    lumps = clouded(picture.shape, LUMPS, np.random.default_rng(piece.number))
+    bites = np.maximum(BITE + crown.lumpiness * lumps + LEAFINESS * leaves, 0)
+    return replace(piece, picture=picture * smoothstep(0, 0.025, inside - bites)[..., None])
+
+
 def _stocky(piece: Piece) -> Piece:
     """A sliver of a wall that runs out of the frame is cut down, or it would repeat as a fence."""
     height = piece.width / SLIMMEST
@@ -151,7 +183,8 @@ def backdrop_pieces(surfaces: Surfaces) -> list[Piece]:
         span = share * (high - low)
         for number, start in enumerate(np.linspace(low, high - span, STARTS), size * STARTS):
             if piece := _piece(surfaces, source, np.array([start, start + span])):
-                pieces.append(replace(piece, number=number))
+                piece = replace(piece, number=number)
+                pieces.append(piece if piece.is_wall else _crowned(piece))
         if len(pieces) >= ENOUGH:
             break
     return pieces

@@ -13,8 +13,9 @@ from .surfaces import DARKEST, Surfaces
 from .tiles import spread
 
 LEAST_SKY = 0.08  # of the plate; with less, it does not show where its trees end
-RELIEF_DEG = 1.5
-STRONGEST_RELIEF = 0.45  # log units
+RELIEF_DEG = 2
+OUTSTANDING = 3  # times the usual variance
+UNDERFOOT_DEG = -30
 RELIEF_FADE_DEG = (-3, -12)
 PLAIN_GROUND = np.array([0.16, 0.14, 0.12], np.float32)  # for a plate that shows none
 
@@ -56,6 +57,10 @@ def ground_relief(painted: Array) -> Array:
     A plate sees its ground from the side, and so cannot show how that looks underfoot.
     """
     logs = np.log(luminance(painted) + DARKEST)
-    relief = STRONGEST_RELIEF * np.tanh((logs - sphere.blur(logs, RELIEF_DEG)) / STRONGEST_RELIEF)
-    is_near = smoothstep(*RELIEF_FADE_DEG, np.degrees(sphere.latitudes(len(logs))))[:, None]
+    relief = logs - sphere.blur(logs, RELIEF_DEG)
+    degrees = np.degrees(sphere.latitudes(len(logs)))
+    # What stands out from the ground underfoot is a half-painted thing, and is left out.
+    energy = sphere.blur(np.square(relief), RELIEF_DEG) + 1e-6
+    relief *= np.minimum(OUTSTANDING * np.median(energy[degrees < UNDERFOOT_DEG]) / energy, 1)
+    is_near = smoothstep(*RELIEF_FADE_DEG, degrees)[:, None]
     return np.dstack([np.exp(relief * is_near)] * 3)
