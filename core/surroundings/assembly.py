@@ -69,7 +69,7 @@ def _invented(inventor: Inventor, options: Options) -> tuple[Array, Sources | No
         parts.append(inventor.reseeded(REPAINT_SEEDS + options.repaint_seed).invent(wish))
         dome = repainted(dome, parts[-1].radiance, region)
     used = [part.match for part in parts if part.match]
-    return dome, inventor.library and name_sources(inventor.library, used, best_few)
+    return dome, name_sources(inventor.library, used, best_few) if inventor.library else None
 
 
 def _with_evidence(

@@ -22,7 +22,7 @@ from ..plate import Plate, read_plate
 from ..tracking.bundle import unit
 from .circle import Circle, find_ball
 from .joining import View
-from .snaps import Keypoints, is_well_exposed, median_gain, register
+from .snaps import Keypoints, as_exposed, is_well_exposed, median_gain, register
 
 TALLEST = 1024  # of the unwrapped panorama
 SMALL_HEIGHT = 128
@@ -119,7 +119,7 @@ def _gain_to_dome(ball: Ball, plate: View, dome: Array) -> Array:
     gain = median_gain(small, seen, is_usable & is_plate & is_well_exposed(small, plate.plate))
     if gain is None:
         gain = median_gain(luminance(small), luminance(seen), is_usable)
-    return np.float32(ball.photo.exposure / plate.plate.exposure) if gain is None else gain
+    return as_exposed(ball.photo, plate.plate) if gain is None else gain
 
 
 def read_chrome_ball(path: Path, plate: View, dome: Array) -> Unwrapped:

@@ -101,6 +101,11 @@ def median_gain(wanted: Array, present: Array, is_usable: Array) -> Array | None
     return np.median((wanted[is_usable] + 1e-6) / (present[is_usable] + 1e-6), 0).astype(np.float32)
 
 
+def as_exposed(photo: Plate, like: Plate) -> Array:
+    """The gain that makes one photo look as bright as another, when nothing better is known."""
+    return np.full(3, photo.exposure / like.exposure, np.float32)
+
+
 def is_well_exposed(linear: Array, photo: Plate) -> Array:
     low, high = WELL_EXPOSED
     exposed = linear * photo.exposure
@@ -113,9 +118,7 @@ def _gain_to(known: View, photo: Plate, camera: Camera) -> Array:
     theirs, inset = known.camera.warp(known.plate.linear(METER[::-1]), camera.rays(METER))
     is_usable = (inset > 0) & is_well_exposed(ours, photo) & is_well_exposed(theirs, known.plate)
     gain = median_gain(theirs, ours, is_usable)
-    return known.gain * (
-        np.float32(photo.exposure / known.plate.exposure) if gain is None else gain
-    )
+    return known.gain * (as_exposed(photo, known.plate) if gain is None else gain)
 
 
 def register(
@@ -127,7 +130,7 @@ def register(
         return None
     here, there = matched
     camera = _fit_camera(photo.size, here, known.camera.unproject(*there.T))
-    return camera and View(photo, camera, _gain_to(known, photo, camera))
+    return View(photo, camera, _gain_to(known, photo, camera)) if camera else None
 
 
 def _turned_by_hand(photo: Plate, turn_deg: float, dome: Array, runtime: Runtime) -> View:

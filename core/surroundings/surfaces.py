@@ -73,7 +73,7 @@ class Surfaces:
 
     @cached_property
     def _maps(self) -> Array:
-        return guided_upsample(self.view.maps(), self.plate.srgb(self.small.shape[1::-1]))
+        return guided_upsample(self.view.maps(), self.plate.srgb(self.plate.size_within(MAP_SIDE)))
 
     @cached_property
     def points(self) -> Array:
