@@ -30,7 +30,7 @@ def add_lamps(dome: Array, lamps: Sequence[KeyLight], white: float) -> Array:
     for lamp in lamps:
         weights = blown * np.exp((rays @ lamp.direction - 1) / math.radians(REACH_DEG) ** 2)
         area = float(weights @ areas)
-        taken = float(smoothstep(0, FITTING_AREA, area))
+        taken = float(smoothstep(0, FITTING_AREA, np.array(area)))
         lit[rows, columns] += weights[:, None] * (taken / (area + 1e-12) * lamp.irradiance)
         if taken < 1:
             rest = (1 - taken) * lamp.irradiance

@@ -11,8 +11,12 @@ from .trunk import Trunk
 CUE_SIZE = 5
 LOBES = 3
 KINDS = 3
-MEASURES = 9
+IRRADIANCES = 6  # the first of the measures
+OTHERS = 3
+MEASURES = IRRADIANCES + OTHERS
 POOLS = 4
+GAMMA = 2.2
+USUAL_LEVEL = 0.25
 ALL = slice(None)
 DARKEST = 0.02  # added before the log, which turns a shadow into one step on any albedo
 
@@ -26,6 +30,12 @@ class LightConfig:
 
 def _halve(inputs: int, outputs: int) -> nn.Module:
     return nn.Sequential(nn.Conv2d(inputs, outputs, 4, stride=2, padding=1), nn.ReLU())
+
+
+def _log_level(srgb: Tensor) -> Tensor:
+    """(B, 1). Light scales with the exposure, so it is read relative to the picture's own level."""
+    small = functional.avg_pool2d(srgb.float(), 8)
+    return torch.log((small**GAMMA).mean((1, 2, 3)) / USUAL_LEVEL + DARKEST)[:, None]
 
 
 class _Grow(nn.Module):
@@ -86,6 +96,7 @@ class LightNetwork(nn.Module):
         pooled = weights @ x.flatten(2).transpose(1, 2)
         whole = self.whole(pooled.flatten(1)).float()
         lobes, kinds, measures = whole.split([4 * LOBES, KINDS, MEASURES], 1)
+        measures = measures + functional.pad(_log_level(srgb).expand(-1, IRRADIANCES), (0, OTHERS))
         vectors, shares = lobes.unflatten(1, (LOBES, 4)).split([3, 1], 2)
         # Concentrations run from 1 to hundreds, so the length is squared.
         vectors = vectors * (1 + vectors.norm(dim=2, keepdim=True))
