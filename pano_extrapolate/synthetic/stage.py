@@ -55,6 +55,7 @@ class Stage:
         self.uniform = self.random.uniform
         self._made: list[bpy.types.ID] = []
         self._dimmers: list[tuple[Socket, float]] = []  # each light's strength, and its full value
+        self._has_windows = False
         self._cube = self.mesh()
         shape = bmesh.new()
         bmesh.ops.create_cube(shape, size=1, matrix=Matrix.Translation((0, 0, 0.5)))
@@ -107,6 +108,7 @@ class Stage:
         light.size = width
         light.size_y = height
         light.cycles.is_portal = True
+        self._has_windows = True
         self._made.append(light)
         self.add(light, at @ Matrix.Rotation(-math.pi / 2, 4, "X"))
 
@@ -180,8 +182,9 @@ class Stage:
         nodes.add("ShaderNodeOutputWorld", {0: light})
 
     def switch_lamps(self) -> None:
-        """Turn on a random few of the lamps: all, one, or some."""
+        """Turn on a random few of the lamps: all, one, some, or by day none."""
         count = len(self._dimmers)
-        lit = self.random.sample(range(count), min(count, self.random.choice([1, 1, 2, 3, count])))
+        choices = [1, 1, 2, 3, count] + [0, 0, 0] * self._has_windows
+        lit = self.random.sample(range(count), min(count, self.random.choice(choices)))
         for index, (socket, strength) in enumerate(self._dimmers):
             socket.default_value = strength * self.uniform(0.3, 1) * (index in lit)
