@@ -258,7 +258,10 @@ def test_saving_resizing_or_panning_hardly_moves_the_lens():
     assert others == pytest.approx([first] * len(others), abs=2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", [(2, 900), (900, 2), (1, 1)])
-def test_a_sliver_of_a_picture_can_be_shown_at_any_turn(shape):
-    plate = Plate(np.zeros((*shape, 3), np.uint8))
-    assert np.isfinite(CameraEvidence(plate, runtime).ask(45).field).all()
+def test_a_sliver_of_a_picture_still_gets_a_camera(shape):
+    pixels = np.random.default_rng(0).integers(256, size=(*shape, 3), dtype=np.uint8)
+    for roll in (None, 45):
+        found = by_the_shipped_model(pixels, roll=roll)
+        assert np.isfinite([*angles(found.camera), *found.errors.values()]).all()

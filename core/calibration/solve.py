@@ -56,8 +56,9 @@ def _polished(fit: Fit, cameras: Candidates, free: Mask) -> Candidates:
 
 def _weigh_lenses(fit: Fit, start: Candidates, free: Mask) -> tuple[Candidates, Array]:
     """The median lens, aimed; and each value's variance over all lenses, the lens's as an angle."""
-    reach = fit.belief.log_focal + np.array([-LENS_REACH, LENS_REACH])
-    widest, longest = reach.clip(*LIMITS[Value.LOG_FOCAL])
+    limits = LIMITS[Value.LOG_FOCAL]
+    believed = np.clip(fit.belief.log_focal, *limits)  # a sliver of a picture passes them
+    widest, longest = np.clip([believed - LENS_REACH, believed + LENS_REACH], *limits)
     tried = np.linspace(widest, longest, LENSES)
     log_focals = np.linspace(widest, longest, INTERPOLATED_LENSES)
     lenses = fit.aim(start.with_each(Value.LOG_FOCAL, tried), free)
