@@ -13,7 +13,7 @@ STRAY = 3.0  # pixels: a sighting that misses by more is of something else
 LEAST_FITTING = 0.4  # of the corners that a frame has followed
 WORST_MEAN_MISS = 1.2
 FEWEST_ON_GROUND = 6
-LEAST_ON_GROUND = 0.5  # of the points that seem to be
+LEAST_ON_GROUND = 0.4  # of the points that seem to be
 LEAST_WHEN_HELD = 0.8  # of those that lie on the best plane
 HARMLESS_PARALLAX = 10.0  # pixels: the depth network's error would slide an object by about one
 

@@ -18,12 +18,15 @@ EDGE_GROUND = 0.3
 UNSEEN_GROUND = 0.1  # below the horizon, outside that frame
 TRIALS = 400
 STEEPEST_DEG = 15  # from the level that the picture shows
-FARTHEST_HEIGHT = 3  # times the depth network's, either way
+FARTHEST_HEIGHT = 6  # times the depth network's, either way
 SLACK = 0.4  # pixels
 ROUGHNESS = 0.012  # camera heights: no real ground is quite flat
+OFF_PLANE = 2  # tolerances
+STANDING_SAY = 0.25  # of a point above the plane: on a bare floor, most corners are things' edges
+UNDER_PENALTY = 0.3
 REFINEMENTS = 8
 INDEPENDENT_POINTS = 20  # neighbours err alike, so that all together say no more than this many
-HEIGHT_SPREAD = 0.3  # of the depth network's
+HEIGHT_SPREAD = 0.5  # of the depth network's
 
 
 def leverage(reconstruction: Reconstruction) -> Array:
@@ -73,8 +76,14 @@ class GroundPoints:
 
     def share_on(self, plane: Array) -> float:
         """Of the ground that is seen."""
-        is_on = np.abs(self.slides(plane)) < 2 * self.tolerances
-        return float(np.average(is_on[self.are_seen], weights=self.chances[self.are_seen]))
+        offsets = self.slides(plane) / self.tolerances
+        weights = self.chances * self.are_seen * np.where(offsets > OFF_PLANE, STANDING_SAY, 1)
+        return float(np.average(np.abs(offsets) < OFF_PLANE, weights=weights))
+
+    def _merit(self, planes: Array) -> Array:
+        """Things stand on the ground, but little lies under it."""
+        is_under = self.slides(planes) < -OFF_PLANE * self.tolerances
+        return self.agreement(planes).sum(1) - UNDER_PENALTY * (is_under @ self.chances)
 
     def _candidates(self) -> Array:
         """Through three points, or level through one."""
@@ -96,7 +105,7 @@ class GroundPoints:
         if not len(self.rays):
             return DOWN
         candidates = self._candidates()
-        plane = candidates[self.agreement(candidates).sum(1).argmax()]
+        plane = candidates[self._merit(candidates).argmax()]
         prior = np.diag(np.append(tilt_spreads, HEIGHT_SPREAD) ** -2.0)
         rows = self.rays * (self.leverage / self.tolerances)[:, None]
         targets = self.nearness * self.leverage / self.tolerances
