@@ -44,7 +44,9 @@ class Geometry:
         drop = drops(rays, self.slope)[..., None]
         reach = self.camera_height / np.where(drop > LEAST_DROP, drop, np.nan)
         points = rays * reach + self.capture_point
-        points[..., 2] = points[..., :2] @ np.float32(self.slope)  # so that level is exactly 0
+        points[..., 2] = points[..., :2] @ np.array(
+            self.slope, np.float32
+        )  # so that level is exactly 0
         return points
 
 

@@ -32,7 +32,7 @@ LEAST_ON_SLOPE = 0.8  # of all the level surfaces: steps and tables do not lie i
 
 def drops(rays: Array, slope: Slope = LEVEL) -> Array:
     """How far each ray gets towards the ground, in its own length."""
-    return rays @ np.float32([*slope, -1])
+    return rays @ np.array([*slope, -1], np.float32)
 
 
 def find_slope(log_depth: Array, level: Array, rays: Array) -> Slope:

@@ -110,7 +110,7 @@ def find_outlines(nearness: Array) -> Outlines:
 
 def _subdivided(outlines: Outlines, count: int) -> Outlines:
     """With each point replaced by a row of them, one cell long."""
-    tangents = outlines.normals[:, ::-1] * np.float32([1, -1])
+    tangents = outlines.normals[:, ::-1] * np.array([1, -1], np.float32)
     along = (np.arange(count, dtype=np.float32) + 0.5) / count - 0.5
     length = np.abs(outlines.normals).sum(1, keepdims=True) ** -1  # a slanting edge has more steps
     places = outlines.places[:, None] + along[:, None] * (tangents * length)[:, None]

@@ -29,7 +29,7 @@ def _mirrored(geometry: Geometry, light: Array, is_ground: Mask) -> tuple[Array,
     camera = geometry.camera
     rays = camera.rays(light.shape)[is_ground]
     feet = geometry.onto_ground(rays) - geometry.capture_point
-    rising = feet * np.float32([1, 1, -1]) / np.abs(feet[:, 2:])
+    rising = feet * np.array([1, 1, -1], np.float32) / np.abs(feet[:, 2:])
     heights = np.geomspace(*MARCH_HEIGHTS, MARCH_STEPS, dtype=np.float32)
     points = feet[:, None] + rising[:, None] * (heights * geometry.camera_height)[:, None]
     nearness, inset = camera.warp((1 / geometry.plate_depth).astype(np.float32), points)
@@ -75,7 +75,7 @@ def estimate_gloss(plate: Plate, geometry: Geometry) -> float:
     seen = _upright_detail(light, is_known)
     shared = float(expected @ seen)
     correlation = shared / (np.linalg.norm(expected) * np.linalg.norm(seen) + 1e-9)
-    strength = max(shared / (expected @ expected + 1e-9), 0)
+    strength = np.maximum(shared / (expected @ expected + 1e-9), 0)
     evidence = correlation * np.sqrt(is_known.mean())
     belief = smoothstep(*EVIDENCE, evidence) * smoothstep(*FAINTEST, strength)
     return round(float(belief * min(VARNISH * np.cbrt(strength), 1)), 2)
