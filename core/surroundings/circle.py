@@ -1,26 +1,29 @@
 """Finding a ball in a photo."""
 
-from itertools import pairwise, product
+from itertools import pairwise
 from typing import NamedTuple
 
 import cv2
 import numpy as np
+from scipy.ndimage import maximum_filter1d, median_filter
 
 from ..arrays import Array
 from ..geometry import sphere
 from ..plate import Plate
 
 SEARCH_SIDE = 400
-REFINING_SIDE = 1200
+REFINING_RADIUS = 150  # pixels
 SMALLEST_RADIUS = 0.05  # of the photo's shorter side
 SIZE_BANDS = 5  # searched one by one, or the most detailed size would take every vote
 CANDIDATES = 12  # of each size
 SPOKES = 120
 SLACKS = (0.08, 0.03, 0.015)  # of the radius: how far off the outline is looked for, in each pass
-GROWTHS = (0.02, 0.04, 0.06, 0.085)  # likewise
+RIM_REACHES = (0.12, 0.08, 0.05, 0.03)  # likewise, outwards
+ARC_SPOKES = 7
 CLEAR_STEP = 0.012  # in sRGB, across one pixel
 LEAST_OUTLINE = 0.72  # the share of a ball's outline that must show
-OUTER_SLACK = 0.12  # an outline so much less clear is still taken, if it is farther out
+OUTER_SLACK = 0.1  # an outline so much less clear is still taken, if it is farther out
+FAINT_STEP = 0.005
 SQUARE_SLACK = 0.02
 SIZE_PREFERENCE = 0.1  # a mirror ball holds smaller round things
 
@@ -45,18 +48,24 @@ def _crossing(slopes: tuple[Array, Array], circle: Circle, offsets: Array) -> tu
     return np.maximum(outwards - 2 * along, 0), np.dstack([x, y])
 
 
-def _refined(slopes: tuple[Array, Array], circle: Circle, slacks: tuple[float, ...]) -> Circle:
-    for slack in slacks:
+def _fitted(spots: Array, trust: Array) -> Circle:
+    """A linear fit, reweighted against stray edges."""
+    weights = trust
+    for _ in range(5):
+        terms = np.column_stack([2 * spots, np.ones(len(spots))]) * weights[:, None]
+        x, y, rest = np.linalg.lstsq(terms, np.square(spots).sum(1) * weights, rcond=None)[0]
+        radius = np.sqrt(max(rest + x * x + y * y, 1))
+        weights = trust / (1 + np.square(np.linalg.norm(spots - (x, y), axis=1) - radius))
+    return Circle(x, y, radius)
+
+
+def _refined(slopes: tuple[Array, Array], circle: Circle) -> Circle:
+    """Moved to the clearest edges near it."""
+    for slack in SLACKS:
         offsets = np.linspace(-1, 1, 17) * max(slack * circle.radius, 1.5)
         clarity, spots = _crossing(slopes, circle, offsets)
-        spots = spots[np.arange(SPOKES), clarity.argmax(1)]
-        weights = trust = np.minimum(clarity.max(1) / CLEAR_STEP, 1) + 1e-3
-        for _ in range(4):  # a linear fit, reweighted against stray edges
-            terms = np.column_stack([2 * spots, np.ones(SPOKES)]) * weights[:, None]
-            x, y, rest = np.linalg.lstsq(terms, np.square(spots).sum(1) * weights, rcond=None)[0]
-            circle = Circle(x, y, np.sqrt(max(rest + x * x + y * y, 1)))
-            misses = np.linalg.norm(spots - (x, y), axis=1) - circle.radius
-            weights = trust / (1 + np.square(misses))
+        trust = np.minimum(clarity.max(1) / CLEAR_STEP, 1) + 1e-3
+        circle = _fitted(spots[np.arange(SPOKES), clarity.argmax(1)], trust)
     return circle
 
 
@@ -67,15 +76,16 @@ def _outline_share(slopes: tuple[Array, Array], circle: Circle) -> float:
 
 def _outermost(slopes: tuple[Array, Array], circle: Circle) -> Circle:
     """A mirror ball draws things out into rings just inside its rim, often clearer than that is."""
-    starts = (
-        Circle(circle.x + growth * dx, circle.y + growth * dy, circle.radius + growth)
-        for growth in circle.radius * np.array(GROWTHS)
-        for dx, dy in product((-0.6, 0, 0.6), repeat=2)
-    )
-    least = _outline_share(slopes, circle) - OUTER_SLACK
-    others = [_refined(slopes, start, SLACKS[-1:] * 2) for start in starts]
-    clear = [other for other in others if _outline_share(slopes, other) > least]
-    return max([circle, *clear], key=lambda each: each.radius)
+    for reach in RIM_REACHES:
+        offsets = np.linspace(-RIM_REACHES[-1], reach, 48) * circle.radius
+        clarity, spots = _crossing(slopes, circle, offsets)
+        clarity = median_filter(clarity, (ARC_SPOKES, 1), mode="wrap")  # only arcs are left
+        is_crest = clarity >= maximum_filter1d(clarity, 5)
+        is_edge = is_crest & (clarity > FAINT_STEP)
+        last = len(offsets) - 1 - is_edge[:, ::-1].argmax(1)
+        if is_edge.any(1).mean() > 0.5:
+            circle = _fitted(spots[np.arange(SPOKES), last], is_edge.any(1) + 1e-3)
+    return circle
 
 
 def _slopes(srgb: Array) -> tuple[Array, Array]:
@@ -90,6 +100,11 @@ def _candidates(srgb: Array) -> list[Circle]:
     grey = cv2.GaussianBlur(grey, (0, 0), 1)
     shorter = min(rows, columns)
     circles = [Circle(columns / 2, rows / 2, shorter / 2)]  # as if it were cropped to the ball
+    # This one follows arcs, so it finds a faint ball among clear straight edges.
+    found = cv2.HoughCircles(
+        grey, cv2.HOUGH_GRADIENT_ALT, 1.5, 2, None, 60, 0.5, int(SMALLEST_RADIUS * shorter)
+    )
+    circles += [] if found is None else [Circle(*row) for row in found[0, :CANDIDATES]]
     radii = np.geomspace(SMALLEST_RADIUS * shorter, 0.52 * shorter, SIZE_BANDS + 1)
     for least, most in pairwise(radii.astype(int).tolist()):
         found = cv2.HoughCircles(
@@ -103,7 +118,7 @@ def find_ball(photo: Plate) -> Circle | None:
     """In the photo's own pixels. A square photo with no clear outline is all ball."""
     small = photo.srgb(photo.size_within(SEARCH_SIDE))
     slopes = _slopes(small)
-    circles = [_refined(slopes, circle, SLACKS) for circle in _candidates(small)]
+    circles = [_refined(slopes, circle) for circle in _candidates(small)]
     shares = {circle: _outline_share(slopes, circle) for circle in circles}
     clear = [circle for circle in circles if shares[circle] > LEAST_OUTLINE]
     if not clear:
@@ -111,7 +126,9 @@ def find_ball(photo: Plate) -> Circle | None:
         is_cropped_to_it = abs(width - height) <= SQUARE_SLACK * width
         return Circle(width / 2, height / 2, (width + height) / 4) if is_cropped_to_it else None
     best = max(clear, key=lambda circle: shares[circle] * circle.radius**SIZE_PREFERENCE)
-    best = _outermost(slopes, best)
-    large = photo.srgb(photo.size_within(REFINING_SIDE))
-    best = _refined(_slopes(large), best.scaled(len(large) / len(small)), SLACKS[-1:])
-    return best.scaled(photo.size[1] / len(large))
+    large = photo.srgb(photo.size_within(max(small.shape) * REFINING_RADIUS / best.radius))
+    slopes = _slopes(large)
+    inner = best.scaled(len(large) / len(small))
+    outer = _outermost(slopes, inner)
+    is_rim = _outline_share(slopes, outer) > _outline_share(slopes, inner) - OUTER_SLACK
+    return (outer if is_rim else inner).scaled(photo.size[1] / len(large))
