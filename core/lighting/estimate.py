@@ -25,7 +25,7 @@ LEAST_GIVEN_SUN = 1.5  # times the fill: a sun that the artist places must cast 
 MEASURED_WEIGHT = 0.85  # of the shadows' own contrast, against the network's
 FILL_TO_ALL_LIGHT = 3.3  # a dome's light from all round, over its irradiance on the ground
 LARGEST_SHARE = 0.9
-LEAST_LAMP_WEIGHT = 0.12
+LEAST_LAMP_WEIGHT = 0.28  # fainter lobes are doubt, and as lamps they would only flatten the light
 # A lobe is wide partly from doubt, so its lamp is made smaller, which keeps its shadow clear.
 LAMP_TO_LOBE_SIZE = 0.5
 LAMP_RADII_DEG = (5, 11)  # mirrors show a lamp, and no panel or window looks any larger
