@@ -4,6 +4,9 @@ A travelling camera can explain anything that a turning one can, people on the m
 is believed only if much of some frame, or of the ground, shows parallax.
 """
 
+from contextlib import suppress
+from dataclasses import replace
+
 import numpy as np
 
 from ..arrays import Mask
@@ -18,6 +21,7 @@ from .reconstruction import (
     Reconstruction,
 )
 
+OPENING = 12  # keyframes
 NOTICEABLE = 0.4  # pixels: a point's root mean square miss
 BETTER_BY = 2.5  # times
 FEWEST_SIGHTINGS = 3  # parallax can explain half of any two
@@ -74,8 +78,7 @@ def _check_for_zoom(travelling: Reconstruction) -> None:
             raise _zoom_error(zoomed)
 
 
-def reconstruct(footing: Footing, on_ground: Mask) -> Reconstruction:
-    """The plainest that explains the tracks. Raises `TrackingError` if the lens zooms."""
+def _plainest(footing: Footing, on_ground: Mask) -> Reconstruction:
     turning = Reconstruction(footing, moves=False).grow()
     if _largest_share(footing, turning.errors()[0] > NOTICEABLE) < STRAY_SHARE:
         return turning
@@ -87,7 +90,23 @@ def reconstruct(footing: Footing, on_ground: Mask) -> Reconstruction:
         and not _explains_more(travelling, zooming, on_ground)
     ):
         raise _zoom_error(zooming)
-    if not _explains_more(travelling, turning, on_ground):
-        return turning
-    _check_for_zoom(travelling)
-    return travelling
+    return travelling if _explains_more(travelling, turning, on_ground) else turning
+
+
+def _travels_from_the_start(footing: Footing, on_ground: Mask) -> bool:
+    """It saves fitting the other kinds to the whole of a long clip."""
+    if len(footing.keys) > 2 * OPENING:
+        with suppress(TrackingError):  # the whole clip tells better how far a zoom goes
+            return _plainest(replace(footing, keys=footing.keys[:OPENING]), on_ground).moves
+    return False
+
+
+def reconstruct(footing: Footing, on_ground: Mask) -> Reconstruction:
+    """The plainest that explains the tracks. Raises `TrackingError` if the lens zooms."""
+    if _travels_from_the_start(footing, on_ground):
+        found = Reconstruction(footing, moves=True).grow()
+    else:
+        found = _plainest(footing, on_ground)
+    if found.moves:
+        _check_for_zoom(found)
+    return found
