@@ -7,7 +7,7 @@ from bpy.types import Context
 
 from ..core.library.poly_haven_names import CREDIT, holds_downloads
 from ..interface.errand import offers
-from ..scene.owned import sources_of
+from ..scene.owned import part_of, sources_of
 from .surroundings import SurroundingsPanel, borrowed_places
 from .thumbnails import place_icon
 from .widgets import Folded, fields, lockable, mask, paragraph
@@ -79,4 +79,5 @@ class EvidencePanel(Folded, bpy.types.Panel):
         layout.prop(settings, "chrome_ball")
         layout.separator()
         mask(layout, settings, "Repaint")
-        fields(layout, settings, repaint_label=True, repaint_seed=True)
+        has_mask = bool(settings.repaint or part_of(context.scene, "Repaint"))
+        fields(layout, settings, repaint_label=has_mask, repaint_seed=has_mask)

@@ -5,7 +5,7 @@ from bpy.types import Context
 
 from ..scene.compositor import can_finish
 from ..scene.owned import has_rig, part_of
-from .widgets import Folded, lockable, mask, paragraph
+from .widgets import Folded, fields, lockable, mask, paragraph
 
 
 class CompositePanel(Folded, bpy.types.Panel):
@@ -39,4 +39,5 @@ class CompositePanel(Folded, bpy.types.Panel):
         if any(settings.focus):
             column.prop(settings, "use_focus")
         if settings.use_focus and (camera := part_of(context.scene, "Camera")):
-            column.prop(camera.data.dof, "aperture_fstop")
+            blur = camera.data.dof  # which is off if the photo seems sharp throughout
+            fields(column, blur, use_dof=True, aperture_fstop=blur.use_dof)

@@ -94,6 +94,7 @@ def test_every_setting_and_button_is_in_the_panel(scene, settings, source, monke
     settings.filepath = ""
     settings.known_ends, settings.sun_marks = range(4), range(6)
     settings.horizon, settings.focus, settings.lines = range(4), range(2), "[]"
+    settings.use_focus = True
     settings.library, settings.place = "hdris", "lawn"
     buttons.add_photo()
     scene.camera.data.lens = 99

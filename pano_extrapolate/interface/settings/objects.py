@@ -51,7 +51,7 @@ class ObjectSettings(Topic):
     hold_gloss: BoolProperty(name="Hold", description="Keep this gloss", update=follow)
     focus: pixels(1)
     use_focus: BoolProperty(
-        name="Depth of Field",
+        name="Clicked Focus",
         description="Blur objects as the photo does, round the point of Set Focus",
         update=follow,
     )
