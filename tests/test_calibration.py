@@ -208,12 +208,14 @@ def test_a_photo_on_its_side_is_flagged_and_solved_round_its_roll(shot, street_c
     assert not any("on its side" in text for text in told.doubts)
 
 
-@pytest.mark.parametrize(("preference", "roll"), [(2, 4), (4, 94)])
-def test_a_photo_is_taken_as_turned_only_if_the_network_much_prefers_it_so(preference, roll):
+@pytest.mark.parametrize(
+    ("preference", "turns", "roll"), [(2, [90], 4), (4, [90], 94), (4, [90, -90], 4)]
+)
+def test_a_photo_is_taken_as_turned_only_if_the_network_much_prefers_it_so(preference, turns, roll):
     class PreferringOneTurn(Believing):
         def ask(self, turn_deg, mirrored=False):
             field = self.belief.field + np.float32([np.radians(turn_deg), 0])
-            errors = self.belief.field_errors / (preference if turn_deg == 90 else 1)
+            errors = self.belief.field_errors / (preference if turn_deg in turns else 1)
             return replace(self.belief, field=field, field_errors=errors)
 
     blank = Plate(np.zeros((48, 64, 3), np.uint8))

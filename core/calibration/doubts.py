@@ -58,7 +58,10 @@ def _of_orientation(evidence: CameraEvidence, reading: Reading, free: list[str])
                 "result. If it is upright already, set the roll (--roll 0)."
             )
         else:
-            text = f"The photo may be {how}. If so, turn it, or set the roll (--roll {turn})."
+            text = (
+                f"The photo may be {how}. If so, turn it, or set the roll (--roll {turn}). If the "
+                "camera points steeply down, set the pitch (--pitch)."
+            )
         yield Doubt(("pitch_deg", "roll_deg") if evidence.turn() else tuple(free), text)
     if "pitch_deg" in free and reading.fit.belief.is_lost:
         yield Doubt(

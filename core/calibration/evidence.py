@@ -81,7 +81,13 @@ class CameraEvidence:
     def turn(self) -> int:
         """The turn to solve it at."""
         suspected = self.suspected_turn(SURELY_TURNED)
-        return suspected if self._strangeness(suspected) < PLAUSIBLE_BELOW else 0
+        if not suspected or self._strangeness(suspected) > PLAUSIBLE_BELOW:
+            return 0
+        if abs(suspected) != 90:
+            return suspected
+        # A floor's planks, from above, look like a wall's on either side. A turned photo has a top.
+        preference = self._strangeness(-suspected) - self._strangeness(suspected)
+        return suspected if preference > PERHAPS_TURNED else 0
 
     def reading(self, turn_deg: int) -> Reading:
         if turn_deg not in self._readings:

@@ -22,7 +22,7 @@ LENSES = 23
 INTERPOLATED_LENSES = 400
 # Walls are not always square, so on the lens the lines count for less, and never for certain.
 LINE_TRUST = 0.5
-LINE_SATURATION = 10.0
+LINE_SATURATION = 4.0
 NETWORK_TRUST = 0.6  # its field and its lens say much the same thing twice
 # The last steps on pitch and roll go by the verticals, as streets slope but posts stand upright.
 POLISH_SLACKS = (FINE_SLACK, 0.0, 0.0, 0.0, 0.0)
