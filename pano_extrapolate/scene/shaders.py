@@ -17,7 +17,8 @@ from .projecting import frame_position
 from .surroundings import look_up
 
 LARGEST_ALBEDO = 2.0
-CATCHER_ALBEDO = (0.3, 0.3, 0.3, 1)  # any would do: a shadow is a ratio of two renders
+# A shadow is a ratio of two renders, so any would do. Adaptive sampling leaves a dark one sooner.
+CATCHER_ALBEDO = (0.05, 0.05, 0.05, 1)
 BLACK = (0, 0, 0, 1)
 OFF_GROUND = 0.02  # camera heights
 CLIPPED = 0.98  # a plate's pixel above this says nothing of the true brightness
