@@ -54,10 +54,10 @@ def _metres(log_depth: Array, sky: Array, camera_height: float) -> Array:
     return np.where(sky > 0.5, np.inf, np.minimum(np.exp(log_depth), FARTHEST) * camera_height)
 
 
-def _settled(view: DepthView) -> tuple[DepthView, Slope, Mask]:
+def _settled(view: DepthView, may_slope: bool) -> tuple[DepthView, Slope, Mask]:
     """`stand_on_ground`, the ground's slope, and the mask of other supports."""
     rays = view.camera.rays(view.sky.shape)
-    slope = find_slope(view.log_depth, view.level, rays)
+    slope = find_slope(view.log_depth, view.level, rays) if may_slope else LEVEL
     log_depth, ground = fit_ground(view.log_depth, view.level, rays, slope)
     # Beside a slope, a surface that faces up need not be level.
     supports = find_supports(view.log_depth, view.level, ground, rays) if slope == LEVEL else []
@@ -68,14 +68,19 @@ def _settled(view: DepthView) -> tuple[DepthView, Slope, Mask]:
     return DepthView(view.camera, log_depth, view.sky * (1 - ground), ground), slope, is_support
 
 
-def stand_on_ground(view: DepthView) -> DepthView:
+def stand_on_ground(view: DepthView, may_slope: bool = True) -> DepthView:
     """With its depth in camera heights, and with the one ground as its level surface."""
-    return _settled(view)[0]
+    return _settled(view, may_slope)[0]
 
 
-def join(plate: DepthView, around: DepthSphere, camera_height: float) -> Geometry:
-    """Stand both on one ground, and bend the surroundings to meet the plate's edges."""
-    plate, slope, supports = _settled(plate)
+def join(
+    plate: DepthView, around: DepthSphere, camera_height: float, may_slope: bool = True
+) -> Geometry:
+    """Stand both on one ground, and bend the surroundings to meet the plate's edges.
+
+    Without `may_slope`, the ground is known to be z = 0.
+    """
+    plate, slope, supports = _settled(plate, may_slope)
     camera = plate.camera
     rays = sphere.directions(SPHERE_HEIGHT)
     seen, inset = camera.warp(plate.maps(radial=True), rays)
