@@ -138,6 +138,7 @@ class SetOptions:
         y2=PIXEL,
         metres=LENGTH,
     )
+    ground: str = choice(("found", "level"), "level rules out a slope", default="found")
     depth_model: str | None = path("NAME_OR_FOLDER", "from `train`, or any transformers one")
     max_faces: int | None = whole_number(
         "N", "simplify the mesh (needs the open3d extra)", (4, 10**9)

@@ -215,13 +215,18 @@ class Shot:
         invented = self.depth_models.of_sphere(self.panorama.dome)
         return self.sweep.into_depth(invented) if self.sweep else invented
 
+    @property
+    def _may_slope(self) -> bool:
+        """A camera's path through the scene has put the real ground at z = 0 already."""
+        return self.options.ground != "level" and self.motion.kind not in ("travelling", "given")
+
     @cached_property
     def camera_height(self) -> float:
         """In metres: as given, or by a known length, or as the picture suggests."""
         known = self.options.known_length
         if not known and (given := self.options.camera_height or self.plate.camera_height):
             return given
-        view = stand_on_ground(self.plate_view)
+        view = stand_on_ground(self.plate_view, may_slope=self._may_slope)
         reading = self.light_reading
         estimate = estimate_height(view, reading.median_depth, reading.depth_error)
         if not known:
@@ -232,7 +237,7 @@ class Shot:
 
     @cached_property
     def geometry(self) -> Geometry:
-        return join(self.plate_view, self.around, self.camera_height)
+        return join(self.plate_view, self.around, self.camera_height, may_slope=self._may_slope)
 
     @cached_property
     def mesh(self) -> Mesh:

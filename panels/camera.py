@@ -20,6 +20,7 @@ class CameraPanel(Folded, bpy.types.Panel):
             lockable(column, settings, name, f"hold_{name}")
         if any(settings.known_ends):
             lockable(column, settings, "known_length", "use_known_length")
+        column.prop(settings, "level_ground")
         if any(settings.horizon):
             column.prop(settings, "use_horizon")
         if settings.lines:

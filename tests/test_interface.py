@@ -393,6 +393,7 @@ def test_the_rig_follows_the_camera_that_it_was_built_round(scene, source, stree
     Job(scene).close()
     assert requests[-1].options.hfov == pytest.approx(30, abs=0.01)
     assert requests[-1].options.camera_height == pytest.approx(own.location.z / 10)
+    assert requests[-1].options.ground == "level"
 
 
 def test_the_rigs_own_camera_can_be_the_one_that_is_matched(scene, settings, source, requests):

@@ -93,6 +93,7 @@ def with_scene_camera(options: Options, scene: bpy.types.Scene) -> tuple[Options
         lines=(),
         camera_height=height,
         known_length=None,
+        ground="level",
     )
     turn = Matrix.Rotation(math.atan2(level_right.y, level_right.x), 4, "Z")
     return held, Matrix.Translation((position.x, position.y, 0)) @ turn

@@ -1,4 +1,4 @@
-"""The scale. It is estimated, until the artist gives the camera's height or a known length."""
+"""The ground, and the scale: estimated, or by the camera's height or a known length."""
 
 from typing import Any
 
@@ -10,7 +10,13 @@ from ...scene.units import units_per_metre
 from .camera import holding
 from .topic import Topic, follow, pixels
 
-CORRECTIONS = ("hold_camera_height", "use_known_length", "known_ends", "known_length")
+CORRECTIONS = (
+    "hold_camera_height",
+    "use_known_length",
+    "known_ends",
+    "known_length",
+    "level_ground",
+)
 
 
 def _lock_height(settings: "ScaleSettings", context: Context) -> None:
@@ -56,8 +62,14 @@ class ScaleSettings(Topic):
         description="Set the scene's scale by the two points of Set Scale",
         update=_use_length,
     )
+    level_ground: BoolProperty(
+        name="Level Ground", description="Rule out a slope in the ground", update=follow
+    )
 
     def scale_options(self) -> dict[str, Any]:
+        return self._given_scale() | ({"ground": "level"} if self.level_ground else {})
+
+    def _given_scale(self) -> dict[str, Any]:
         if self.use_known_length:
             return {"known_length": (*self.known_ends, self._metres(self.known_length, LENGTH))}
         if self.hold_camera_height:
