@@ -67,6 +67,15 @@ def test_a_pole_that_fades_into_the_distance_keeps_the_depth_of_its_foot():
     assert np.ptp(log_depth[8:, 32]) > 0.45 and np.ptp(pole[48:]) < 0.3
 
 
+def test_a_pole_that_the_network_loses_goes_on_to_its_top_and_no_farther():
+    plate, view = post(1024, 48, 0)
+    plate.pixels[:200] = plate.pixels[0, 0]
+    view.log_depth[:20] = np.log(FAR)
+    depth = np.exp(sharpen(view, plate.srgb((384, 192))).log_depth)
+    assert depth[42:, 196].max() < 2 * NEAR
+    assert min(depth[:34].min(), depth[:110, :188].min()) > 0.9 * FAR
+
+
 @pytest.mark.parametrize("sky", [0, 1])
 def test_a_plate_with_no_outline_gives_a_light_mesh(sky):
     plate, view = post(-99, 1, 0)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import Array, Mask
+from .uprights import stood_upright
 from .view import DepthView
 
 LEAST_BEND = 0.015  # of a cell's nearness, from its neighbours' mean, for it to lie at an edge
@@ -17,12 +18,7 @@ DISTANCE_SIGMA = 1.3  # cells
 COLOUR_SIGMA = 0.1  # sRGB
 LEAST_LIKENESS = 0.005  # so that distance decides for a pixel that is like no cell
 NEIGHBOURS = np.ones((3, 3), np.uint8)
-
-THIN = 1 / 20  # of the picture's longer side: a pole, a trunk or a person
-LEAST_RELIEF = 0.08  # the share of its nearness by which a thin thing stands out
-MOST_GAIN = 3  # on that relief
-BREAK = 0.4  # a step in sRGB up a thin thing, which may be where another begins
-LEAN = 0.002  # the nearness that it may lose with each row
+BROUGHT_FORWARD = 1.2  # times nearer; a pixel that is so much was no ground, nor sky
 
 
 def _at_edges(nearness: Array, size: tuple[int, int]) -> Mask:
@@ -57,26 +53,6 @@ def _median_cells(nearness: Array, srgb: Array, chosen: Mask) -> NDArray[np.intp
     return cells[np.arange(len(cells)), (votes < votes[:, -1:] / 2).sum(1)]
 
 
-def _with_thin_things_upright(nearness: Array, srgb: Array) -> Array:
-    """A network draws a thin thing towards its background, most where that is far.
-
-    At its foot the background is the ground that it stands on, so there the depth is right. That
-    is carried up it, row by row. `nearness` is measured level, so it is even up an upright thing.
-    """
-    window = np.ones((1, round(THIN * max(nearness.shape)) | 1), np.uint8)
-    behind = cv2.morphologyEx(nearness, cv2.MORPH_OPEN, window)
-    relief = nearness - behind
-    is_thin = relief > LEAST_RELIEF * nearness
-    nearest = np.where(is_thin, behind + MOST_GAIN * relief, nearness)
-    steps = np.square(np.diff(cv2.blur(srgb, (3, 3)), axis=0)).sum(2)
-    carried_share = np.exp(-LEAN - steps / BREAK**2)
-    result = nearness.copy()
-    for row in reversed(np.flatnonzero(is_thin[:-1].any(1))):
-        below = cv2.dilate((result[row + 1] * is_thin[row + 1])[None], NEIGHBOURS)[0]
-        result[row] = np.clip(below * carried_share[row], result[row], nearest[row])
-    return result
-
-
 def sharpen(view: DepthView, srgb: Array) -> DepthView:
     """The maps at the size of a picture of the view."""
     size = srgb.shape[1], srgb.shape[0]
@@ -87,7 +63,8 @@ def sharpen(view: DepthView, srgb: Array) -> DepthView:
     maps[at_edges] = coarse.reshape(-1, 3)[_median_cells(nearness, srgb, at_edges)]
     nearness, sky, level = cv2.split(cv2.medianBlur(maps, 3))
 
-    rays = view.camera.rays(sky.shape)
-    run = np.hypot(rays[..., 0], rays[..., 1]) + 1e-3
-    lifted = _with_thin_things_upright(nearness * (sky < 0.5) / run, srgb) * run
-    return DepthView(view.camera, -np.log(np.maximum(nearness, lifted)), sky, level)
+    solid = nearness * (sky < 0.5)
+    lifted = stood_upright(solid, srgb, view.camera)
+    is_kept = lifted <= BROUGHT_FORWARD * solid
+    nearness = np.where(lifted > 0, lifted, nearness)
+    return DepthView(view.camera, -np.log(nearness), sky * is_kept, level * is_kept)
