@@ -14,6 +14,7 @@ import numpy as np
 from ..core.environment.lights import KEY_LIGHT
 from ..core.errors import PanoError
 from ..core.io.files import atomic, write_exr
+from ..core.io.glb import scale_scene
 from ..core.options import EXPORT_FILES
 from ..scene.fingerprints import curves_of
 from ..scene.footage import CLIP
@@ -29,6 +30,7 @@ from .portable_set import portable_set
 from .textures import encoded_srgb, marked_linear, read_light
 
 Convert = Callable[[bpy.types.Image], bpy.types.Image]  # an EXR, into a texture for one format
+SCALE_NODE = "Metres"  # round a scene in other units, as both exporters take a unit for a metre
 
 
 def _rendered(branch: bpy.types.LayerCollection) -> Iterator[bpy.types.Object]:
@@ -83,8 +85,8 @@ def _gather(
     convert: Convert,
     has_area_lamps: bool,
     undo: ExitStack,
-) -> str:
-    """The name of a temporary collection that holds all that is handed over, in metres."""
+) -> bpy.types.Collection:
+    """A temporary collection that holds all that is handed over."""
     scene = owned.scene
     layer.update()  # an object's place in the world lags behind an edit
     rendered = set(_rendered(layer.layer_collection))
@@ -104,16 +106,23 @@ def _gather(
             objects.add(stand_in)
     _replace_old_world(owned, undo)
     _straighten_lens(owned, undo)
-    collection = _new_collection(objects, undo)
-    metres_per_unit = 1 / units_per_metre(scene)
-    if not math.isclose(metres_per_unit, 1):  # both exporters take a unit for a metre
-        scaled = bpy.data.objects.new("Metres", None)
-        undo.callback(bpy.data.objects.remove, scaled)
-        scaled.instance_type = "COLLECTION"
-        scaled.instance_collection = collection
-        scaled.scale = [metres_per_unit] * 3
-        collection = _new_collection({scaled}, undo)
-    scene.collection.children.link(collection)
+    return _new_collection(objects, undo)
+
+
+def _scaled(
+    collection: bpy.types.Collection, factor: float, undo: ExitStack
+) -> bpy.types.Collection:
+    instance = bpy.data.objects.new(SCALE_NODE, None)
+    undo.callback(bpy.data.objects.remove, instance)
+    instance.instance_type = "COLLECTION"
+    instance.instance_collection = collection
+    instance.scale = [factor] * 3
+    return _new_collection({instance}, undo)
+
+
+def _shown(collection: bpy.types.Collection, layer: bpy.types.ViewLayer) -> str:
+    """Its name, once it is in the scene."""
+    layer.id_data.collection.children.link(collection)
     layer.update()
     return collection.name
 
@@ -127,8 +136,12 @@ def _is_moving(owned: Owned) -> bool:
 def _write_usd(owned: Owned, layer: bpy.types.ViewLayer, folder: Path, undo: ExitStack) -> None:
     (name,) = EXPORT_FILES["usd"]
     collection = _gather(owned, layer, marked_linear, has_area_lamps=True, undo=undo)
+    if not math.isclose(units := units_per_metre(owned.scene), 1):
+        collection = _scaled(collection, 1 / units, undo)
     bpy.ops.wm.usd_export(
-        filepath=str(folder / name), collection=collection, export_animation=_is_moving(owned)
+        filepath=str(folder / name),
+        collection=_shown(collection, layer),
+        export_animation=_is_moving(owned),
     )
 
 
@@ -141,7 +154,7 @@ def _write_glb(owned: Owned, layer: bpy.types.ViewLayer, folder: Path, undo: Exi
     bpy.ops.export_scene.gltf(
         filepath=str(folder / name),
         export_format="GLB",
-        collection=_gather(owned, layer, convert, has_area_lamps=False, undo=undo),
+        collection=_shown(_gather(owned, layer, convert, has_area_lamps=False, undo=undo), layer),
         use_active_scene=True,
         export_cameras=True,
         export_lights=True,
@@ -153,6 +166,9 @@ def _write_glb(owned: Owned, layer: bpy.types.ViewLayer, folder: Path, undo: Exi
         # The default makes lamps 683 times as bright as the panorama and the set.
         export_import_convert_lighting_mode="COMPAT",
     )
+    # Blender 5.3 would drop the objects of a scaled instance, as they are in other collections too.
+    if not math.isclose(units := units_per_metre(owned.scene), 1):
+        scale_scene(folder / name, SCALE_NODE, 1 / units)
     panorama = read_light(owned.get("Ambient"))
     turn = TO_BLENDER_PANORAMA - owned.record["turn"]
     columns = round(turn / math.tau * panorama.shape[1])
