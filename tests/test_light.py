@@ -20,7 +20,7 @@ from pano_extrapolate.core.lighting.glints import add_lamps
 from pano_extrapolate.core.lighting.key import KeyLight, ground_irradiance, split_key
 from pano_extrapolate.core.lighting.marks import sun_from_marks
 from pano_extrapolate.core.lighting.reading import Kind, LightReading, Lobe
-from pano_extrapolate.core.lighting.sunlit import shadow_contrast, sharpened
+from pano_extrapolate.core.lighting.sunlit import agreed, shadow_contrast, sharpened
 from pano_extrapolate.core.plate import Plate
 from pano_extrapolate.core.plate.solar import ExifSun
 from PIL import Image
@@ -177,3 +177,15 @@ def test_a_lamp_is_drawn_with_its_power_and_hides_in_a_window_near_it(has_window
     assert np.allclose(sphere.integrate(lit - dome), lamp.irradiance, rtol=1e-3)
     changed = (lit.clip(0, 1) != dome.clip(0, 1)).any(2).sum()
     assert changed == 0 if has_window else 0 < changed < 30
+
+
+def test_a_hole_in_the_middle_of_a_wide_shadow_is_closed_and_a_wall_has_no_vote():
+    pixels = np.full((96, 144, 3), 180, np.uint8)
+    pixels[40:90, 20:100] = pixels[:20] = 90
+    chances = np.where(pixels[..., 0] > 100, 0.99, 0.02).astype(np.float32)
+    chances[55:75, 45:75] = 0.8
+    chances[:20] = 0.99  # a dark wall in the sun
+    level = np.ones_like(chances)
+    level[:20] = 0
+    sunlit = agreed(Plate(pixels), chances, level)
+    assert sunlit[42:88, 22:98].max() < 0.5 < min(sunlit[:38].min(), sunlit[:, 102:].min())

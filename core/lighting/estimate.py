@@ -16,7 +16,7 @@ from .direction import likeliest_direction, nearest_open, open_directions, sun_i
 from .key import SUN_RADIUS_DEG, KeyLight
 from .marks import sun_from_marks
 from .reading import Kind, LightReading, Lobe
-from .sunlit import shadow_contrast
+from .sunlit import agreed, shadow_contrast
 
 LEAST_SUN_CHANCE = 0.42  # under it, the source is only a glow in the clouds
 LARGEST_SUN_RADIUS_DEG = 4
@@ -92,9 +92,7 @@ def _matched_to_shadows(
     """
     (sun,) = estimate.sources
     direct = sun.irradiance * rise_read
-    contrast = shadow_contrast(
-        plate, estimate.sunlit, cv2.resize(level, estimate.sunlit.shape[::-1])
-    )
+    contrast = shadow_contrast(plate, estimate.sunlit, level)
     weight = MEASURED_WEIGHT * contrast.trust
     ratio = (1 + direct / estimate.fill) ** (1 - weight) * contrast.ratio**weight
     fill = (estimate.fill + direct) / ratio
@@ -124,8 +122,9 @@ def estimate_light(
     if sun_chance < LEAST_SUN_CHANCE and not is_corrected:
         return LightEstimate(Kind.OVERCAST, (sun,), reading.fill, 0 * reading.sunlit, white)
 
+    level = cv2.resize(level, reading.sunlit.shape[::-1])
     if sunlit is None:
-        sunlit = reading.sunlit
+        sunlit = agreed(plate, reading.sunlit, level)
     else:
         sunlit = cv2.resize(sunlit, reading.sunlit.shape[::-1], interpolation=cv2.INTER_AREA) / 255
     if reading.chances.argmax() != Kind.SUN and is_corrected:  # it read no shadows to go by

@@ -6,23 +6,29 @@ from pathlib import Path
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit, logit
 
 from ..arrays import Array
-from ..errors import PanoError
 from ..imaging.colour import luminance, smoothstep
-from ..imaging.encoding import SRGB
 from ..io.files import atomic
-from ..plate import Plate, read_plate
+from ..plate import Plate
 
 DECIDED = (0.35, 0.65)  # the network's chances between which the mask goes from shade to sun
 SURE = 0.8  # a chance past which a pixel may stand for its side of an edge
 EDGE_BLUR = 2.0  # pixels of the network's mask: how far an edge's two sides are sampled
 EDGE_CONTRASTS = (1.15, 1.5)  # of sun to shade, between which the pixels take over the edge
 TEXTURE_MARGIN = 0.15  # of the step across an edge: what a surface's own texture may add
+DARKEST = 0.003
+GRAIN_BLUR = 0.6
+LIKE_BRIGHTNESS = 0.2  # log units
+VOTING_GRID = (24, 16)
+VOTING_BLUR = 3  # of its cells
+VOTE_WEIGHT = 1.75  # against a pixel's own logit
+SUREST_VOTE = 0.97
+OWN_VOTE = 1e-3  # for a pixel with no others like it
 BAND_ROWS = 512
 CONTRAST_BLUR = 3.0
 FULL_EVIDENCE = 0.01  # the share of the plate that shadow edges must fill to be wholly trusted
-LARGEST_ASPECT_ERROR = 0.02
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,27 @@ def _side(values: Array, members: Array, blur: float) -> tuple[Array, Array]:
     weights = np.atleast_3d(members.astype(np.float32))
     blurred = cv2.GaussianBlur(np.dstack([np.atleast_3d(values) * weights, weights]), (0, 0), blur)
     return blurred[..., :-1] / (blurred[..., -1:] + 1e-6), blurred[..., -1]
+
+
+def _widely_blurred(values: Array) -> Array:
+    coarse = cv2.resize(values, VOTING_GRID, interpolation=cv2.INTER_AREA)
+    return cv2.resize(cv2.GaussianBlur(coarse, (0, 0), VOTING_BLUR), values.shape[1::-1])
+
+
+def agreed(plate: Plate, chances: Array, level: Array) -> Array:
+    """The network's chances, after level surfaces of like brightness have voted on one another.
+
+    It is surest at a shadow's edge, and this carries that across a wide, featureless shadow.
+    """
+    levels = luminance(_on_grid_of(chances, plate))
+    logs = cv2.GaussianBlur(np.log(levels + DARKEST), (0, 0), GRAIN_BLUR)
+    ballots = np.dstack([level * chances, level])
+    tally = OWN_VOTE * np.dstack([chances, np.ones_like(chances)])
+    for brightness in np.arange(logs.min(), logs.max() + LIKE_BRIGHTNESS, LIKE_BRIGHTNESS):
+        likeness = np.maximum(1 - np.abs(logs - float(brightness)) / LIKE_BRIGHTNESS, 0)[..., None]
+        tally += likeness * _widely_blurred(likeness * ballots)
+    votes = (tally[..., 0] / tally[..., 1]).clip(1 - SUREST_VOTE, SUREST_VOTE)
+    return expit(logit(chances) + VOTE_WEIGHT * level * logit(votes))
 
 
 def _edge_model(plate: Plate, chances: Array) -> Array:
@@ -80,19 +107,6 @@ def sharpened(plate: Plate, chances: Array, size: tuple[int, int]) -> NDArray[np
         sun = slope * luminance(Plate(pixels[band]).linear()) + offset
         mask[band] = np.rint(255 * np.clip(sun, 0, 1))
     return mask
-
-
-def read_mask(path: Path, plate: Plate) -> NDArray[np.uint8]:
-    """An artist's mask, at the plate's size. It may have any size, but the whole frame's shape."""
-    mask = read_plate(path).frame.converted(SRGB, np.uint8).pixels
-    frame = plate.frame.pixels
-    aspect, wanted = (each.shape[1] / each.shape[0] for each in (mask, frame))
-    if abs(aspect / wanted - 1) > LARGEST_ASPECT_ERROR:
-        given, needed = (f"{each.shape[1]}x{each.shape[0]}" for each in (mask, frame))
-        raise PanoError(f"{path}: a mask of {given} does not fit a plate of {needed}")
-    grey = cv2.cvtColor(mask, cv2.COLOR_RGB2GRAY)
-    whole = cv2.resize(grey, frame.shape[1::-1], interpolation=cv2.INTER_AREA)
-    return whole[plate.bars.window(whole)]
 
 
 def write_mask(path: Path, mask: NDArray[np.uint8]) -> None:

@@ -30,7 +30,7 @@ from .photos import as_calibrated, random_gain, tone
 from .shards import Example
 
 VIEWS_PER_PANORAMA = {Kind.SUN: 30, Kind.OVERCAST: 8, Kind.LAMPS: 16}
-USES_PER_ROOM_VIEW = 2  # an outdoor view already comes under several skies
+USES_PER_ROOM_VIEW = 4  # an outdoor view already comes under several skies
 SMALLEST_CROP = 0.72
 TALLEST = 1024
 DEPTH_GRID = (16, 16)

@@ -58,14 +58,17 @@ def build_shade_maps(owned: Owned, source: Environment) -> bpy.types.NodeTree | 
     return group
 
 
-def _build_material(material: bpy.types.Material, maps: bpy.types.NodeTree, scale: float) -> None:
+def _build_material(
+    material: bpy.types.Material, maps: bpy.types.NodeTree, slope: tuple[float, float], scale: float
+) -> None:
     nodes = cleared(material)
     # For exporters and EEVEE, which would show a solid sheet.
     unseen = nodes("ShaderNodeBsdfPrincipled", {"Alpha": 0})
     portable = nodes.add("ShaderNodeOutputMaterial", {0: unseen})
 
     def rise(vector: Socket) -> Socket:
-        return nodes.vector("DOT_PRODUCT", vector, (0, 0, 1))
+        """Above the ground."""
+        return nodes.vector("DOT_PRODUCT", vector, (-slope[0], -slope[1], 1))
 
     here = nodes.add("ShaderNodeTexCoord").outputs["Object"]
     incoming = nodes.add("ShaderNodeNewGeometry").outputs["Incoming"]
@@ -95,7 +98,7 @@ def build_shade_caster(owned: Owned, source: Environment, anchor: Matrix) -> Non
         facing @ Vector((*corner, SHEET_DISTANCE)) * source.camera_height for corner in corners
     ]
     material = owned.part(f"{CASTER} Finish", bpy.data.materials.new)
-    _build_material(material, owned.get(MAPS), anchor.median_scale)
+    _build_material(material, owned.get(MAPS), source.slope, anchor.median_scale)
     sheet = owned.object(CASTER, bpy.data.meshes.new)
     sheet.data.clear_geometry()
     sheet.data.from_pydata(points, [], [range(len(points))])
