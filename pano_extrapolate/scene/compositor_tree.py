@@ -27,7 +27,7 @@ def _trees_in_use(scene: bpy.types.Scene) -> list[bpy.types.NodeTree]:
 
 def find_tree(scene: bpy.types.Scene) -> bpy.types.NodeTree | None:
     """The tree with the rig's nodes. In a file from Blender 4 that is the artist's own."""
-    ours = (tree for tree in _trees_in_use(scene) if any(ROLE in node for node in tree.nodes))
+    ours = (tree for tree in _trees_in_use(scene) if any(MARK in node for node in tree.nodes))
     return next(ours, part_of(scene, PART))
 
 
