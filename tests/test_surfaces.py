@@ -105,6 +105,12 @@ def test_gloss_follows_the_reflections_that_the_floor_shows(seed):
     assert matt == 0 and 0.3 < satin < polished and polished == pytest.approx(0.7, abs=0.1)
 
 
+def test_soft_light_that_falls_on_both_wall_and_floor_is_no_reflection():
+    _, geometry = hall(0, 0)
+    light = 0.2 + 0.003 * np.sin(20 * RAYS[..., :1] / RAYS[..., 1:2])
+    assert estimate_gloss(Plate(np.float32(light.repeat(3, 2))), geometry) == 0
+
+
 @pytest.mark.parametrize("blur", [0, 2.5])
 def test_the_aperture_is_read_from_a_soft_background(blur):
     camera = Camera(400, 800, 30)

@@ -20,6 +20,7 @@ LEAST_SHARE = 0.02  # of the picture, that must mirror something
 # A correlation, times the root of the share of the picture that shows it, from chance to proof.
 EVIDENCE = (0.06, 0.12)
 FAINTEST = (0.12, 0.3)  # of a mirror's strength: shadows and paving can pass for less
+VISIBLE = (0.005, 0.01)  # contrasts on the ground: any less is shading, or the steps of 8 bits
 NORMAL_REFLECTANCE = 0.05  # of varnish or polished stone, seen from above
 VARNISH = 0.7  # the gloss of such a surface
 
@@ -78,4 +79,5 @@ def estimate_gloss(plate: Plate, geometry: Geometry) -> float:
     strength = np.maximum(shared / (expected @ expected + 1e-9), 0)
     evidence = correlation * np.sqrt(is_known.mean())
     belief = smoothstep(*EVIDENCE, evidence) * smoothstep(*FAINTEST, strength)
+    belief *= smoothstep(*VISIBLE, strength * expected.std() / (light[is_known].mean() + 1e-9))
     return round(float(belief * min(VARNISH * np.cbrt(strength), 1)), 2)
