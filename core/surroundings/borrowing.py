@@ -24,6 +24,7 @@ from ..library.index import Library
 from ..library.listing import Copy
 from ..library.matching import Match, Query
 from ..lighting.reading import Kind
+from .joining import degrees_outside
 from .sketch import carpet
 from .surfaces import DARKEST, Surfaces, lowest_level, typical_colour
 
@@ -41,6 +42,7 @@ PATCH_FLATTENING = 0.6  # of the sun patches and shadows on a borrowed ground, w
 PATCH_DEG = 2.5
 CARPET_MARGIN = 0.8  # camera heights beyond the plate's own ground
 CARPET_WIDEST = 5  # camera heights to each side
+CARPET_FADE_DEG = (8, 30)  # from the plate
 CARPET_EDGE = 0.5
 
 
@@ -51,6 +53,7 @@ class Layout:
     exposure: float
     sky: Array
     ground: Array
+    sunny: float = 0  # the chance that its ground has sun patches and shadows
 
 
 def _plate_on_sphere(surfaces: Surfaces) -> tuple[Array, Array]:
@@ -68,7 +71,7 @@ def _plate_on_sphere(surfaces: Surfaces) -> tuple[Array, Array]:
 def query_for(surfaces: Surfaces, wish: Wish, conditioning: Conditioning, expected: Array) -> Query:
     light = conditioning.light
     seen, weights = _plate_on_sphere(surfaces)
-    is_night = light.kind == Kind.LAMPS and not surfaces.is_indoors
+    is_night = surfaces.is_lamplit and not surfaces.is_indoors
     is_sunny = light.kind == Kind.SUN and not surfaces.is_indoors
     return Query(
         signature=signature(wish.like or surfaces.features),
@@ -121,7 +124,8 @@ def borrow(library: Library, match: Match, height: int, runtime: Runtime) -> tup
     sun = library.suns[match.index] * (1, 1, 1, matching.indoor_chances(library)[match.index] < 0.5)
     ceiling = _ceiling_of_light(sphere.resize(radiance, MAP_HEIGHT // 2), sun)
     np.minimum(radiance, sphere.resize(ceiling, len(radiance)), out=radiance)
-    turned = Layout(layout.exposure, match.turned(layout.sky), match.turned(layout.ground))
+    sunny = float(matching.sunny_chances(library)[match.index])
+    turned = Layout(layout.exposure, match.turned(layout.sky), match.turned(layout.ground), sunny)
     return match.turned(radiance), turned
 
 
@@ -133,37 +137,51 @@ def _log_ratio(wanted: Array | None, present: Array | None) -> tuple[float, Arra
     return float(ratio @ LUMINANCE), ratio - ratio @ LUMINANCE
 
 
-def _ground_logs(small: Array, ground: Array, surfaces: Surfaces) -> Array:
+def _same_material(hue: Array) -> float:
+    """From 0 to 1, by the difference in log hue between two grounds."""
+    return math.exp(-float(np.square(hue).mean()) / OTHER_MATERIAL**2)
+
+
+def _ground_logs(small: Array, layout: Layout, surfaces: Surfaces) -> Array:
     """The log gain for a borrowed ground. A room has one floor; a lawn may end at a street."""
-    theirs = typical_colour(small, ground)
+    theirs = typical_colour(small, layout.ground)
     brightness, hue = _log_ratio(surfaces.ground_colour, theirs)
     if theirs is None or surfaces.is_indoors:
         return brightness + hue
-    dye = hue * math.exp(-float(np.square(hue).mean()) / OTHER_MATERIAL**2)
     patches = np.log((luminance(small) + DARKEST) / (theirs @ LUMINANCE + DARKEST))
-    patches = sphere.blur(patches * ground, PATCH_DEG)[..., None]
-    return GROUND_MATCH * brightness + dye - PATCH_FLATTENING * patches
+    patches = layout.sunny * sphere.blur(patches * layout.ground, PATCH_DEG)[..., None]
+    return GROUND_MATCH * brightness + _same_material(hue) * hue - PATCH_FLATTENING * patches
 
 
 def gain_to_plate(radiance: Array, layout: Layout, surfaces: Surfaces) -> Array:
     """A small gain, which gives a borrowed ground and sky the colours of the plate's."""
     small = sphere.resize(radiance, MAP_HEIGHT)
-    logs = layout.ground[..., None] * _ground_logs(small, layout.ground, surfaces)
+    logs = layout.ground[..., None] * _ground_logs(small, layout, surfaces)
     if not surfaces.is_indoors:
         _, hue = _log_ratio(surfaces.sky_colour, typical_colour(small, layout.sky))
         logs += layout.sky[..., None] * SKY_MATCH * hue
     return np.exp(logs, dtype=np.float32)
 
 
-def _carpet_cover(surfaces: Surfaces, height: int) -> Array:
+def _strip(surfaces: Surfaces) -> Array:
     """Below the horizon: a broad strip that holds the plate's ground, from the camera's feet on."""
     spots = surfaces.points[surfaces.ground > 0.5]
     spots = spots[:, :2] / np.maximum(-spots[:, 2:], 1e-3)
     half_width = min(float(np.quantile(np.abs(spots[:, 0]), 0.8)) + CARPET_MARGIN, CARPET_WIDEST)
-    rays = sphere.directions(height)
+    rays = sphere.directions(MAP_HEIGHT)
     x, y = np.moveaxis(rays[..., :2] / np.maximum(-rays[..., 2:], 1e-3), -1, 0)
     inside = np.minimum(half_width - np.abs(x), y)
     return smoothstep(-CARPET_EDGE, CARPET_EDGE / 2, inside) * (rays[..., 2] < 0)
+
+
+def _carpet_cover(radiance: Array, layout: Layout, surfaces: Surfaces) -> Array:
+    """A borrowed ground that could pass for the plate's is sharper, and takes over sooner."""
+    theirs = typical_colour(sphere.resize(radiance, MAP_HEIGHT), layout.ground)
+    _, hue = _log_ratio(surfaces.ground_colour, theirs)
+    camera = surfaces.camera
+    is_inside = camera.inset(*camera.project(sphere.directions(MAP_HEIGHT))) > 0
+    is_far = smoothstep(*CARPET_FADE_DEG, degrees_outside(is_inside))
+    return _strip(surfaces) * layout.ground * (1 - _same_material(hue) * is_far)
 
 
 def lay_carpet(
@@ -174,7 +192,7 @@ def lay_carpet(
         return
     height = len(radiance)
     lower = slice(height // 2, None)
-    cover = sphere.resize(_carpet_cover(surfaces, MAP_HEIGHT) * layout.ground, height)[lower]
+    cover = sphere.resize(_carpet_cover(radiance, layout, surfaces), height)[lower]
     ground = sphere.resize(carpet(surfaces, min(height, CARPET_HEIGHT), rng), height)[lower]
     ground -= radiance[lower]
     ground *= cover[..., None]

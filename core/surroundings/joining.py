@@ -66,6 +66,12 @@ def _reflection(view: View, height: int, window: tuple[slice, slice]) -> tuple[A
     return seen * np.float32(view.gain), camera.inset(x, y) > 0
 
 
+def degrees_outside(is_inside: Array) -> Array:
+    """How far each pixel of a panorama is from a mask, in the panorama's own grid."""
+    pixels = cv2.distanceTransform(np.logical_not(is_inside).astype(np.uint8), cv2.DIST_L2, 5)
+    return np.minimum(pixels, 2 * len(pixels)) * np.float32(180 / len(pixels))
+
+
 def _rim(reflection: Array, degrees_out: Array) -> Array:
     """1 in the photo and as far as it is carried on. A watershed finds the strongest outline."""
     nearest, farthest = RIM_DEG
@@ -127,8 +133,7 @@ def _fade_in(part: Array, seen: Array, cover: Array, white: float) -> None:
 def _carry_on(dome: Array, view: View, white: float) -> None:
     """In place: give a photo that faces ahead its rim, and draw the dome to that."""
     reflection, is_inside = _reflection(view, HEIGHT, WHOLE)
-    pixels_out = cv2.distanceTransform(np.logical_not(is_inside).astype(np.uint8), cv2.DIST_L2, 5)
-    degrees_out = pixels_out * np.float32(180 / HEIGHT)
+    degrees_out = degrees_outside(is_inside)
     rim = _rim(reflection / white, degrees_out)
     if not rim.any():  # the photo is smaller than a pixel
         return

@@ -24,6 +24,8 @@ LIKE_THE_RIM = 0.57  # the cosine between two patches' features
 FLOOR_TOLERANCE = (0.4, 0.2)  # camera heights from the floor: from a seat to the floor itself
 LEAST_SHARE = 0.02  # of the plate; any less of a surface tells nothing of it
 UNLIKE_THE_SKY = (0.15, 0.5)  # log units of colour
+MAYBE_LAMPS = 0.35
+SURELY_LAMPS = 0.7
 TOP_SHARE = 0.05  # of the plate's height
 OPEN_SKY = 0.4  # of that strip; windows fill less
 FINE_PIXELS_PER_RADIAN = 400
@@ -94,10 +96,16 @@ class Surfaces:
         return np.clip(1 - self.sky - self._maps[..., 2], 0, 1)
 
     @cached_property
+    def is_lamplit(self) -> bool:
+        """In doubt, a plate that looks down is a tabletop; any other is a street in deep shade."""
+        looks_down = self.points[..., 2].max() < 0
+        return bool(self.light_chances[Kind.LAMPS] > (MAYBE_LAMPS if looks_down else SURELY_LAMPS))
+
+    @cached_property
     def is_indoors(self) -> bool:
         """A night is lit by lamps too, but has sky along the top of its frame."""
         open_sky = self.sky[: math.ceil(TOP_SHARE * len(self.sky))].mean()
-        return bool(self.light_chances[Kind.LAMPS] > 0.5 and open_sky < OPEN_SKY)
+        return self.is_lamplit and bool(open_sky < OPEN_SKY)
 
     @cached_property
     def is_sharp(self) -> bool:
