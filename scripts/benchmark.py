@@ -14,6 +14,7 @@ from pathlib import Path
 import build_extension
 import torch
 from bench_generator import generator_rows
+from bench_render import render_rows
 from bench_tools import peak_gibibytes, warm_seconds
 from demo_plate import DEMO_CAMERA, bundled_view
 from pano_extrapolate.core.imaging.colour import to_bytes
@@ -115,6 +116,7 @@ def rows(folder: Path) -> Iterator[Row]:
     yield from blender_rows(plate, stock)
     yield from blender_rows(plate, stock, archive)
     yield from command_rows(plate, stock)
+    yield from (timed(*row, against="plain F12") for row in render_rows(folder))
     yield from (timed(*row, against="textbook") for row in generator_rows(folder))
 
 

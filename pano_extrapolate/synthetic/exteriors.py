@@ -50,7 +50,7 @@ def _roadside(stage: Stage, at: Matrix, span: float, is_urban: bool, species: Sp
         plot = at @ frame(x + width / 2, 0)
         setback = 0 if is_urban else stage.uniform(1, 12)
         if stage.chance(0.85 if is_urban else 0.55):
-            _house(stage, plot @ frame(0, setback), width, 6 if is_urban else 2)
+            house(stage, plot @ frame(0, setback), width, 6 if is_urban else 2)
         else:
             for _ in range(3):
                 species.tree(plot @ frame(0, 4) @ stage.spot(6, 3), stage.uniform(6, 16))
@@ -106,7 +106,7 @@ def square(stage: Stage, label: str) -> Layout:
     return Layout(label, False, _standpoints(stage, 11, 11))
 
 
-def _house(stage: Stage, at: Matrix, width: float, most_floors: int) -> None:
+def house(stage: Stage, at: Matrix, width: float, most_floors: int) -> None:
     """A house whose front, on y = 0, faces -y."""
     floors = min(stage.random.choice([1, 1, 2, 2, 3, 4, 6]), most_floors)
     storey = stage.uniform(2.8, 3.8)
@@ -166,7 +166,7 @@ def landscape(stage: Stage, label: str) -> Layout:
     for _ in range(stage.random.randint(0, 6)):
         props.clutter(stage, somewhere(3, 18))
     for _ in range(stage.random.choice([0, 0, 1, 3])):
-        _house(stage, somewhere(18, 45), stage.uniform(6, 14), most_floors=3)
+        house(stage, somewhere(18, 45), stage.uniform(6, 14), most_floors=3)
     return Layout(label, False, _standpoints(stage, 5, 5))
 
 
