@@ -149,6 +149,7 @@ def test_bad_clips_name_their_cause(tmp_path, counting):
         (tmp_path / "no_index.mp4", None): "truncated or damaged",
         (counting, (20, 31)): "has frames 1 to 30, not 20 to 31",
         (sequence(tmp_path, [1, 2, 5]), None): "no file for frames 3 to 4",
+        (sequence(tmp_path, [1, 2], "a_{:04}_v2.png"), None): "put the frame's number last",
         (tmp_path / "other_##.png", None): "no file has that name",
     }
     for (path, frames), cause in causes.items():

@@ -15,7 +15,7 @@ from pano_extrapolate.core.io.files import write_json
 from pano_extrapolate.core.plate import read_plate
 from PIL import Image
 from rigging import build, environment, pixel_of, reopen
-from test_clips import STEP, encode, numbered, numbers_shown, sequence
+from test_clips import CHART, COLOURS, STEP, encode, numbered, numbers_shown, sequence
 
 from pano_extrapolate.outputs import clip_composite
 from pano_extrapolate.scene.camera import match_camera
@@ -33,7 +33,9 @@ def with_clip(shot, path, frames=None, turn=90):
     first = source.camera.resized(48, 32)
     take = Take.of(first, len(link.numbers), turn=turn, move=(1, 0, 0))
     posed = zip(take.cameras, (1.6 * take.positions).tolist(), strict=True)
-    return replace(source, clip=link, frames=tuple(Frame(*each) for each in posed))
+    frames = tuple(Frame(*each) for each in posed)
+    calibration = source.calibration | {"tracking": {"kind": "given", "shutter": 0.25}}
+    return replace(source, clip=link, frames=frames, calibration=calibration)
 
 
 def number_rendered(scene, frame, folder):
@@ -57,6 +59,14 @@ def test_blender_shows_the_frames_that_were_tracked(scene, shot, tmp_path, kind)
     assert shown == numbers_shown(read_plate(path, frames=frames).clip)
 
 
+def test_blender_shows_a_phones_movie_upright_and_in_its_colours(scene, shot, tmp_path):
+    path = encode(tmp_path / "a.mov", [CHART] * 2, "libx265", "yuv420p10le", turn=90, colorspace=1)
+    build(scene, with_clip(shot, path, turn=0))
+    scene.cycles.samples = 1
+    shown = render(tmp_path / "render.png")[8::16, 12::24]
+    assert np.abs(shown - np.rot90(COLOURS)).max() <= 4
+
+
 def test_the_camera_follows_the_track_and_all_is_given_back(scene, shot, tmp_path):
     before = snapshot(scene), scene.frame_start, scene.frame_end, scene.render.use_motion_blur
     source = with_clip(shot, sequence(tmp_path, range(301, 307)), turn=400)
@@ -65,7 +75,7 @@ def test_the_camera_follows_the_track_and_all_is_given_back(scene, shot, tmp_pat
         scene.frame_set(number)
         ray = frame.camera.unproject(np.float32([10]), np.float32([25]))[0]
         assert pixel_of(scene, frame.position + 3 * ray) == pytest.approx((10, 25), abs=0.01)
-    assert scene.render.use_motion_blur
+    assert (scene.render.use_motion_blur, scene.render.motion_blur_shutter) == (True, 0.25)
     assert [each.image.source for each in scene.camera.data.background_images] == ["SEQUENCE"]
     scene = reopen(tmp_path / "a.blend")
     build(scene, source)
@@ -110,7 +120,7 @@ def test_an_artists_tracked_camera_and_movie_clip_are_kept(scene, movie):
     scene.frame_set(13)
     assert buttons.extrapolate_environment() == {"FINISHED"}
     assert (scene.camera, scene.frame_start, scene.frame_end) == (camera, 11, 14)
-    assert calibration_of(scene)["tracking"] == {"kind": "given"}
+    assert calibration_of(scene)["tracking"]["kind"] == "given"
     ours = part_of(scene, "Camera")
     assert np.allclose(ours.matrix_world, camera.matrix_world, atol=1e-4)
     assert camera.data.background_images[0].image_user.frame_start == 11

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from fractions import Fraction
 
+import cv2
 import numpy as np
 import pytest
 from filming import FIRST, HIGH, START, Take, yard
@@ -15,8 +16,10 @@ from pano_extrapolate.core.geometry import sphere
 from pano_extrapolate.core.imaging.colour import to_bytes
 from pano_extrapolate.core.io.files import write_json
 from pano_extrapolate.core.io.movie_file import write_movie
+from pano_extrapolate.core.plate import read_plate
 from pano_extrapolate.core.tracking.depth import corrected_depth
 from pano_extrapolate.core.tracking.motion import CameraPath, turned_to
+from pano_extrapolate.core.tracking.shutter import measure_shutter
 
 from pano_extrapolate.api import Options, open_shot
 
@@ -70,6 +73,19 @@ def test_a_pan_finds_its_lens_and_fills_the_panorama(tmp_path):
     )
     truth = PAN.cameras[-1].resized(32).view(sphere.resize(yard(), 90))
     assert np.abs(shown.astype(int) - truth)[beyond_the_first].mean() < 10
+
+
+@pytest.mark.parametrize("shutter", [0, 0.5])
+def test_the_shutter_is_read_from_the_blur(tmp_path, shutter):
+    steps = 8
+    blobs = cv2.GaussianBlur(np.random.default_rng(0).standard_normal((512, 1024)), (0, 0), 3)
+    walls = np.dstack([np.where(blobs > 0, 190, 60).astype(np.uint8)] * 3)
+    take = Take.of(FIRST, 4 * steps + 1, turn=12)
+    moments = np.reshape(list(take.frames(walls))[:-1], (4, steps, FIRST.height, FIRST.width, 3))
+    exposed = moments[:, : max(round(shutter * steps), 1)].mean(1)
+    write_movie(tmp_path / "a.mp4", exposed.astype(np.uint8), Fraction(25))
+    found = measure_shutter(read_plate(tmp_path / "a.mp4"), take.cameras[:-1:steps])
+    assert found == pytest.approx(shutter, abs=0.15)
 
 
 def test_a_pan_finds_barrel_distortion(tmp_path):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import PanoError
+from ..options import FRAME
 from .clip import Clip, frames_named
 from .failures import causes_named
 from .stored import Stored
@@ -57,6 +58,10 @@ class NumberedPictures(Clip):
         cls, pattern: Path, frames: Sequence[float] | None, decode: Callable[[Path], Stored]
     ) -> "NumberedPictures":
         files = numbered_files(pattern)
+        if re.search("[0-9]", pattern.stem.rpartition("#")[2]):
+            raise PanoError("Blender plays a name's last number: put the frame's number last")
+        if max(files) > FRAME[1]:
+            raise PanoError(f"Blender's frames end at {FRAME[1]}: number the files lower")
         whole = range(min(files), max(files) + 1)
         clip = cls(pattern, whole, whole, None, files, decode).trimmed(frames)
         if missing := [number for number in clip.numbers if number not in files]:

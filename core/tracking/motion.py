@@ -43,6 +43,7 @@ class Motion:
     # to show each.
     points: Array = field(default_factory=lambda: np.empty((0, 3)))
     lives: Array = field(default_factory=lambda: np.empty((0, 2), int))
+    shutter: float = 0.0  # frames for which it was open
 
     @classmethod
     def still(cls, calibration: Calibration) -> "Motion":
@@ -65,7 +66,7 @@ class Motion:
         """For camera.json and the panel. A still has none."""
         if self.kind == "still":
             return {}
-        tracking: dict[str, Any] = {"kind": self.kind}
+        tracking: dict[str, Any] = {"kind": self.kind, "shutter": round(self.shutter, 2)}
         if self.kind != "given":
             tracking["error_px"] = round(float(self.errors.mean()), 3)
             tracking["worst_error_px"] = round(float(self.errors.max()), 3)

@@ -24,6 +24,7 @@ from .follow import Tracks
 from .ground import DOWN, EDGE_GROUND, UNSEEN_GROUND, GroundPoints, leverage
 from .motion import FIRST_POSITION, CameraPath, Motion, turned_to
 from .reconstruction import FITS_WITHIN, Footing, Reconstruction, choose_keyframes
+from .shutter import measure_shutter
 
 LENS = ("hfov_deg", *LENS_OPTIONS)
 TILT = ("pitch_deg", "roll_deg")
@@ -209,15 +210,19 @@ def solve_motion(tracks: Tracks, first: FirstPicture) -> Motion:
     )
 
 
-def find_motion(first: FirstPicture, tracks: Callable[[], Tracks]) -> Motion:
-    """`tracks` is called only for a clip whose camera is not given."""
-    plate = first.plate
-    if not plate.clip:
-        return Motion.still(first.calibration())
-    if not first.options.camera_path:
-        return solve_motion(tracks(), first.centred())
-    numbers = plate.clip.numbers
-    height, width = plate.frame.pixels.shape[:2]
-    given = CameraPath.read(Path(first.options.camera_path), numbers, (width, height))
+def _given_motion(path: Path, numbers: range, first: FirstPicture) -> Motion:
+    height, width = first.plate.frame.pixels.shape[:2]
+    given = CameraPath.read(path, numbers, (width, height))
     calibration = first.holding(given.cameras[0], *LENS, *TILT)
     return Motion(calibration, numbers, given.cameras, given.positions, "given")
+
+
+def find_motion(first: FirstPicture, tracks: Callable[[], Tracks]) -> Motion:
+    """`tracks` is called only for a clip whose camera is not given."""
+    if not (clip := first.plate.clip):
+        return Motion.still(first.calibration())
+    if path := first.options.camera_path:
+        motion = _given_motion(Path(path), clip.numbers, first)
+    else:
+        motion = solve_motion(tracks(), first.centred())
+    return replace(motion, shutter=measure_shutter(first.plate, motion.cameras))

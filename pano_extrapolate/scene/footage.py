@@ -24,7 +24,6 @@ from .viewpoint import Viewpoint
 
 CLIP = "Clip"  # the image's role
 LINKED = ("MOVIE", "SEQUENCE")
-SHUTTER = 0.5  # frames: the 180° of most film and video
 # Blender's names for the colour spaces of other primaries than Rec. 709's.
 LINEAR_SPACES = {
     "ap0": "ACES2065-1",
@@ -134,7 +133,7 @@ def build_footage(
             _show_behind(artists_camera.data, owned, link, start)
 
 
-def _set_timeline(owned: Owned, link: ClipLink, start: int) -> None:
+def _set_timeline(owned: Owned, link: ClipLink, start: int, shutter: float) -> None:
     scene = owned.scene
     owned.borrow("frame_end", scene.frame_end)  # before a later start pushes it on
     owned.borrow("frame_start", start)
@@ -144,7 +143,7 @@ def _set_timeline(owned: Owned, link: ClipLink, start: int) -> None:
         owned.borrow("render.fps", whole)
         owned.borrow("render.fps_base", whole / link.rate)
     owned.borrow("render.use_motion_blur", True)
-    owned.borrow("render.motion_blur_shutter", SHUTTER)
+    owned.borrow("render.motion_blur_shutter", shutter)
     owned.borrow("render.motion_blur_position", "CENTER")
 
 
@@ -162,7 +161,7 @@ def play_footage(owned: Owned, source: Environment, shift: int, takes_over: bool
             play(node, shown, start)
     frames = [start, link.last + shift]
     if takes_over or list(owned.record.get("frames", ())) != frames:
-        _set_timeline(owned, link, start)
+        _set_timeline(owned, link, start, source.calibration["tracking"]["shutter"])
     owned.record["frames"] = frames
     is_in_range = frames[0] <= scene.frame_current <= frames[1]
     scene.frame_set(scene.frame_current if is_in_range else start)
