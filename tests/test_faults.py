@@ -83,7 +83,8 @@ def test_a_full_disk_is_named_and_leaves_only_whole_files(tmp_path, street, caps
             status = run("reconstruct", street, "-o", tmp_path, "--width", 128)
         finally:
             resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert status == 1 and "could not be written" in said[0] and "too large" in said[0]
+    failure = said[-1]  # after any warning of the camera
+    assert status == 1 and "could not be written" in failure and "too large" in failure
     assert not list(tmp_path.glob(f"street/.{os.getpid()}*"))
     assert all(read_exr(path).size for path in tmp_path.glob("street/*.exr"))
 
