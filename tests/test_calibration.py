@@ -10,6 +10,7 @@ from pano_extrapolate.core.calibration.calibrate import calibrate
 from pano_extrapolate.core.calibration.candidates import Candidates, log_focal_of
 from pano_extrapolate.core.calibration.evidence import CameraEvidence, turn_for
 from pano_extrapolate.core.calibration.field import cell_centres, fields
+from pano_extrapolate.core.calibration.image_circle import circular_fisheye
 from pano_extrapolate.core.calibration.whole_sphere import is_whole_sphere
 from pano_extrapolate.core.errors import PanoError
 from pano_extrapolate.core.geometry.camera import Camera, field_of_view
@@ -128,6 +129,29 @@ def test_distortion_is_solved_when_the_lines_show_it(truth):
     assert found.to_json()["distortion"] == pytest.approx(truth.distortion, abs=0.02)
     assert not found.unsure and "--distortion 0" in found.doubts[0]
     assert solved(plate, ROOM, distortion=0).camera.distortion == 0
+
+
+def in_a_circle(plate):
+    width, height = plate.size
+    y, x = np.mgrid[:height, :width] + 0.5
+    is_inside = np.hypot(x - width / 2, y - height / 2) < height / 2
+    return Plate(plate.pixels * is_inside[..., None])
+
+
+def test_a_round_picture_is_a_fisheye_unless_its_lines_are_straight(room):
+    grey = in_a_circle(Plate(np.full_like(room.pixels, 120)))
+    found = solved(grey, ROOM)
+    edge = found.camera.unproject(np.array(320), np.array(0))
+    assert found.camera.axes[1] @ edge / np.linalg.norm(edge) == pytest.approx(0, abs=0.02)
+    assert "is round" in found.doubts[0] and "hfov_deg" in found.unsure
+    assert solved(grey, ROOM, distortion=0).camera.distortion == 0
+    assert solved(in_a_circle(room), ROOM).camera.hfov_deg == pytest.approx(75, abs=2)
+
+
+def test_a_subject_on_a_black_ground_is_no_fisheye():
+    pixels = np.zeros((480, 640, 3), np.uint8)
+    pixels[60:420, 150:490] = 200
+    assert circular_fisheye(Plate(pixels)) is None
 
 
 def test_a_given_distortion_is_held_and_the_rest_solved_round_it():

@@ -4,6 +4,8 @@ from collections.abc import Collection
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
+import numpy as np
+
 from ..errors import PanoError
 from ..geometry.camera import Camera
 from ..options import Options
@@ -11,6 +13,7 @@ from ..plate import Plate
 from ..plate.bars import Bars
 from .candidates import Candidates
 from .doubts import (
+    CIRCULAR_FISHEYE,
     MARKS_DISAGREE,
     Doubt,
     distortion_found,
@@ -19,6 +22,7 @@ from .doubts import (
     find_doubts,
 )
 from .evidence import CameraEvidence, Reading, turn_for
+from .image_circle import circular_fisheye
 from .marked import Marks, fit_marks
 from .solve import SOLVED, Solution, solve
 from .walls import azimuth_of, wall_azimuth_deg
@@ -92,17 +96,29 @@ def _solve_round(reading: Reading, given: dict[str, Any]) -> Solution:
     return replace(solution, camera=replace(solution.camera, **given))
 
 
+def _excess_costs(reading: Reading, lens: dict[str, float]) -> tuple[float, float]:
+    """By how much that lens raises the lines' cost, and the whole cost."""
+    cameras = Candidates.of_all([reading.solution.camera, _solve_round(reading, lens).camera])
+    (of_lines,) = np.diff(reading.fit.line_cost(cameras))
+    (of_all,) = np.diff(reading.fit.cost(cameras))
+    return of_lines, of_all
+
+
 def _check_exif(reading: Reading, stated_deg: float) -> tuple[bool, list[Doubt]]:
     """Whether to use the field of view that the tags state, and any doubt about that."""
-    found = reading.solution.camera
-    stated = _solve_round(reading, {"hfov_deg": stated_deg}).camera
-    fit = reading.fit
-    ours, theirs = Candidates.of(found), Candidates.of(stated)
-    if fit.line_cost(theirs) - fit.line_cost(ours) > CONTRADICTED_ABOVE and not fit.belief.is_lost:
-        return False, [exif_overruled(stated_deg, found.hfov_deg)]
-    if fit.cost(theirs) - fit.cost(ours) > SUSPECT_ABOVE:
-        return True, [exif_suspect(stated_deg, found.hfov_deg)]
+    found_deg = reading.solution.camera.hfov_deg
+    of_lines, of_all = _excess_costs(reading, {"hfov_deg": stated_deg})
+    if of_lines > CONTRADICTED_ABOVE and not reading.fit.belief.is_lost:
+        return False, [exif_overruled(stated_deg, found_deg)]
+    if of_all > SUSPECT_ABOVE:
+        return True, [exif_suspect(stated_deg, found_deg)]
     return True, []
+
+
+def _lens_of_circle(plate: Plate, reading: Reading) -> dict[str, float] | None:
+    """Straight lines in a round mask, or a fisheye that they solve better, rule it out."""
+    lens = circular_fisheye(plate)
+    return lens if lens and _excess_costs(reading, lens)[0] < CONTRADICTED_ABOVE else None
 
 
 @dataclass(frozen=True)
@@ -119,6 +135,10 @@ def _estimate(evidence: CameraEvidence, given: dict[str, Any], sources: dict[str
     )
     stated = evidence.plate.exif_hfov_deg
     doubts: list[Doubt] = []
+    is_lens_open = not given.keys() & {"hfov_deg", "distortion"}
+    if is_lens_open and (lens := _lens_of_circle(evidence.plate, reading)):
+        given = lens | given
+        doubts.append(CIRCULAR_FISHEYE)
     if "hfov_deg" not in given and stated is not None:
         is_used, doubts = _check_exif(reading, stated)
         if is_used:

@@ -26,6 +26,11 @@ class Doubt:
     text: str
 
 
+CIRCULAR_FISHEYE = Doubt(
+    ("hfov_deg", "pitch_deg", "roll_deg"),
+    "The picture is round, so it is taken for a fisheye that sees 180°. If it is not, set the lens "
+    "(--hfov) and the distortion (--distortion). If the horizon looks wrong, drag it (--horizon).",
+)
 MARKS_DISAGREE = Doubt(
     ("hfov_deg", "pitch_deg", "roll_deg"),
     "No camera fits all your marks. Lines of one axis must be parallel in the world, x and y "
