@@ -12,6 +12,9 @@ class ClipPanel(Folded, bpy.types.Panel):
 
     def draw(self, context: Context) -> None:
         settings = context.scene.pano_extrapolate
-        fields(self.layout, settings, movie_clip=not settings.filepath, use_frames=True)
+        row = self.layout.row()
+        row.active = not settings.filepath
+        row.prop(settings, "movie_clip", text="")
+        self.layout.prop(settings, "use_frames")
         is_range = settings.use_frames
         fields(self.layout.row(align=True), settings, first_frame=is_range, last_frame=is_range)

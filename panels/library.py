@@ -76,7 +76,8 @@ class EvidencePanel(Folded, bpy.types.Panel):
             row.operator("pano_extrapolate.remove_photo", text="", icon="X").index = index
             lockable(column, photo, "turn", "hold_turn")
         layout.operator("pano_extrapolate.add_photo", icon="ADD")
-        layout.prop(settings, "chrome_ball")
+        layout.label(text="Chrome Ball")
+        layout.prop(settings, "chrome_ball", text="")
         layout.separator()
         mask(layout, settings, "Repaint")
         has_mask = bool(settings.repaint or part_of(context.scene, "Repaint"))
