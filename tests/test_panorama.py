@@ -126,7 +126,7 @@ def test_a_lossy_copy_of_a_plate_gets_the_same_surroundings(shot, tmp_path):
 def test_unrelated_plates_share_no_layout_under_one_seed(shot):
     """Two halves of one picture have alike surroundings, but must not have them in one place."""
     plates = (Plate(half.copy()) for half in np.split(shot.plate.pixels, 2, axis=1))
-    options = replace(shot.options, hfov=50, pitch=0, roll=0, label="living room")
+    options = replace(shot.options, hfov=50, pitch=0, roll=0, label="living room", sun=(0, 90))
     behind = [np.roll(seen(Shot(each, options, runtime)), 256, 1)[:, 64:-64] for each in plates]
     first, second = (cv2.resize(x.mean(2), (24, 16), interpolation=cv2.INTER_AREA) for x in behind)
     layouts = [(x - x.mean(1, keepdims=True)).ravel() for x in (first, second)]

@@ -57,11 +57,9 @@ def _invented(inventor: Inventor, options: Options) -> tuple[Array, Sources | No
     parts = [
         inventor.invent(wish, options.place if wish is look.first else None) for wish in wishes
     ]
-    dome = (
-        parts[0].radiance
-        if len(parts) == 1
-        else dissolve(parts[0].radiance, parts[1].radiance, share)
-    )
+    dome = parts[0].radiance
+    if len(parts) > 1:
+        dome = dissolve(dome, parts[1].radiance, share)
     best_few = parts[-1 if end is look.first else 0].best_few
     if options.repaint:
         region = read_region(Path(options.repaint))

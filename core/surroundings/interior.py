@@ -5,8 +5,6 @@ Lengths are in camera heights, from the camera. Walls are numbered from ahead, t
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import pairwise, product
 
 import cv2
 import numpy as np
@@ -15,22 +13,15 @@ from ..arrays import Array
 from ..geometry import sphere
 from ..imaging.colour import LUMINANCE, luminance, smoothstep
 from ..lighting.key import KeyLight
-from .flats import Flat, clouded, draw, heading
-from .furniture import LOW_BUILDERS, Box, draw_box, shelves
-from .pieces import Piece, backdrop_pieces, pick_piece
-from .surfaces import Surfaces, typical_colour
+from .flats import Flat, draw
+from .furniture import Box, draw_box
+from .pieces import backdrop_pieces
+from .room import CORNER_SHADE, Room, measure_room
+from .surfaces import Surfaces
+from .walls import furnish
 
-REACHES = (1.3, 2.3)  # to a wall that the plate does not show, in a room of ordinary height
-NEAREST_WALL, FARTHEST_WALL = 1.3, 4.5
-LOW_CEILING, HIGHEST_CEILING = 0.75, 5
-WALL_ROWS = 384
-PLAIN_WALL = np.array([0.42, 0.4, 0.37], np.float32)  # for a plate that shows none
-WINDOW_LIGHT = 5.0  # times the wall's brightness
-LAMP_LIGHT = 8.0
-HIGHEST_WINDOW = 0.6  # the sine over which a source is a lamp in the ceiling
-BAY_WIDTHS = (0.8, 1.3)
+LAMP_LIGHT = 8.0  # times the ceiling's brightness
 PLAIN_PIECE = 0.15  # the deviation of its log brightness under which a piece is bare wall
-CORNER_SHADE = 0.3
 CORNICE = 0.09  # its width
 FLOOR_GLOSS = 0.3  # the share of the room that the floor reflects, at a graze
 GLOSS_HEIGHT = 128
@@ -40,167 +31,6 @@ BOARD = (0.11, 0.9)  # its width and length
 FURNITURE_SHADE = 0.75
 SHADE_SOFTNESS = 0.08
 PLAN_SIDE = 256  # pixels, of the floor seen from above
-PALETTE_SIZE = 5
-ACCENTS = np.array(  # oak, walnut, and a slate blue cloth; beside a mid grey of 1
-    [[1.0, 0.6, 0.28], [0.4, 0.19, 0.09], [0.2, 0.3, 0.42]], np.float32
-)
-MUTING = 0.5  # of the plate's colours, towards grey, so that a subject's colour does not spread
-
-
-@dataclass(frozen=True)
-class Room:
-    azimuth: float
-    reaches: Array  # to each wall
-    ceiling: float
-    paint: Array
-    palette: list[Array]
-
-    def axes(self, wall: int) -> Array:
-        """Along a wall to the right, and out from it into the room."""
-        facing = self.azimuth + wall * math.pi / 2
-        return np.stack([heading(facing + math.pi / 2), -heading(facing)])
-
-    def left_end(self, wall: int) -> Array:
-        return -np.array([self.reaches[wall - 1], self.reaches[wall]]) @ self.axes(wall)
-
-    def length(self, wall: int) -> float:
-        return float(self.reaches[wall - 1] + self.reaches[(wall + 1) % 4])
-
-
-def _palette(surfaces: Surfaces) -> list[Array]:
-    """The plate's colours, from dark to light; then some that any room has."""
-    colours = surfaces.small[::4, ::4].reshape(-1, 3)
-    bands = np.array_split(np.argsort(luminance(colours)), min(PALETTE_SIZE, len(colours)))
-    means = (0.8 * colours[band].mean(0) for band in bands)
-    muted = [colour + MUTING * (colour @ LUMINANCE - colour) for colour in means]
-    return [*muted, *(ACCENTS * (float(np.mean(muted)) + 0.1))]
-
-
-def _measure_room(surfaces: Surfaces, rng: np.random.Generator) -> Room:
-    azimuth = math.radians(surfaces.wall_azimuth_deg or 0)
-    is_wall = surfaces.standing * (surfaces.points[..., 2] > 0)
-    paint = typical_colour(surfaces.small, is_wall)
-    reaches = rng.uniform(*REACHES, 4)
-    if paint is None:
-        return Room(azimuth, reaches, LOW_CEILING, PLAIN_WALL, _palette(surfaces))
-    points = surfaces.points[is_wall > 0.5]
-    ahead = float(np.quantile(points[:, :2] @ heading(azimuth), 0.8))
-    shrink = min(FARTHEST_WALL / max(ahead, 1e-3), 1)
-    ceiling = float(np.clip(shrink * np.quantile(points[:, 2], 0.97), LOW_CEILING, HIGHEST_CEILING))
-    reaches *= math.sqrt((1 + ceiling) / (1 + LOW_CEILING))
-    reaches[0] = max(shrink * ahead, NEAREST_WALL)
-    return Room(azimuth, reaches, ceiling, paint, _palette(surfaces))
-
-
-class WallPainter:
-    """Paints one wall's picture. x is from its left end, and z from the floor."""
-
-    def __init__(self, room: Room, wall: int, rng: np.random.Generator) -> None:
-        self.room = room
-        self.rng = rng
-        self.scale = WALL_ROWS / (1 + room.ceiling)
-        shape = WALL_ROWS, round(self.scale * room.length(wall))
-        stains = np.exp(0.03 * clouded(shape, 2, rng))
-        self.picture = stains[..., None] * (room.paint * np.float32(rng.uniform(0.75, 1.05)))
-        self.area(0, room.length(wall), 0, 0.06)[:] *= 0.7  # the skirting
-
-    def area(self, left: float, right: float, bottom: float, top: float) -> Array:
-        rows = (max(WALL_ROWS - round(z * self.scale), 0) for z in (top, bottom))
-        columns = (max(round(x * self.scale), 0) for x in (left, right))
-        return self.picture[slice(*rows), slice(*columns)]
-
-    def window(self, left: float, right: float) -> None:
-        bottom, top = 0.58, 0.8 + 0.8 * self.room.ceiling
-        self.area(left, right, bottom - 0.04, top + 0.03)[:] *= 0.55
-        daylight = WINDOW_LIGHT * float(self.room.paint @ LUMINANCE)
-        panes = np.linspace(left + 0.02, right - 0.02, max(round((right - left) / 0.36), 1) + 1)
-        lights = np.linspace(bottom, top, max(round((top - bottom) / 0.45), 2) + 1)
-        for (start, end), (low, high) in product(pairwise(panes), pairwise(lights)):
-            pane = self.area(start + 0.015, end - 0.015, low + 0.012, high - 0.012)
-            pane[:] = daylight
-            if low < 1 and pane.size:  # trees and houses, which hide the sky near the horizon
-                rise = np.linspace(high, low, len(pane))[:, None] + 0.08 * clouded(
-                    pane.shape, 2, self.rng
-                )
-                pane *= 0.22 + 0.78 * smoothstep(0.85, 1.05, rise)[..., None]
-
-    def door(self, left: float) -> None:
-        colour = self.room.palette[self.rng.integers(len(self.room.palette))]
-        self.area(left, left + 0.6, 0, 1.32)[:] *= 0.6
-        self.area(left + 0.04, left + 0.56, 0.01, 1.28)[:] = colour
-        for bottom, top in ((0.12, 0.55), (0.65, 1.18)):
-            self.area(left + 0.11, left + 0.49, bottom, top)[:] *= 0.85
-        self.area(left + 0.06, left + 0.13, 0.6, 0.62)[:] *= 0.2
-
-    def painting(self, left: float, right: float) -> None:
-        half = self.rng.uniform(0.14, 0.24)
-        self.area(left, right, 1.05 - half, 1.05 + half)[:] = self.room.palette[0]
-        canvas = self.area(left + 0.02, right - 0.02, 1.07 - half, 1.03 + half)
-        if canvas.size:
-            shades = smoothstep(-1.5, 1.5, clouded(canvas.shape, 2, self.rng))
-            palette = self.rng.permutation(self.room.palette)[:4]
-            canvas[:] = palette[(shades * (len(palette) - 1)).astype(int)]
-
-    def piece(self, piece: Piece, left: float, right: float) -> None:
-        area = self.area(left, right, 0.55, 1 + 0.95 * self.room.ceiling)
-        if area.size:
-            picture = piece.picture[..., :3]
-            area[:] = cv2.resize(picture, area.shape[1::-1], interpolation=cv2.INTER_AREA)
-
-    def finished(self) -> Array:
-        """As RGBA, darker towards the room's corners."""
-        rows, columns = self.picture.shape[:2]
-        down, across = (np.minimum(np.arange(n), np.arange(n)[::-1]) for n in (rows, columns))
-        for distances in (down[:, None], across[None]):
-            self.picture *= 1 - CORNER_SHADE * np.exp(-distances / (0.2 * self.scale))[..., None]
-        return cv2.cvtColor(self.picture, cv2.COLOR_RGB2RGBA)
-
-
-def _window_places(room: Room, wall: int, sources: tuple[KeyLight, ...]) -> list[float]:
-    """How far along a wall each low source shines through it."""
-    places = []
-    for source in sources:
-        along, inwards = room.axes(wall) @ source.direction[:2]
-        if source.direction[2] < HIGHEST_WINDOW and inwards < -1e-3:
-            places.append(room.reaches[wall - 1] - room.reaches[wall] * along / inwards)
-    return places
-
-
-def _furnish(
-    room: Room, wall: int, pieces: list[Piece], windows: list[float], rng: np.random.Generator
-) -> tuple[Array, list[Box]]:
-    """A wall's picture and the furniture along it, a bay at a time."""
-    painter = WallPainter(room, wall, rng)
-    boxes: list[Box] = []
-    grandeur = (1 + room.ceiling) / (1 + LOW_CEILING)
-    left = 0.2
-    while left < room.length(wall) - BAY_WIDTHS[0]:
-        width = rng.uniform(*BAY_WIDTHS)
-        piece = pick_piece(pieces, rng) if pieces else None
-        luck = rng.random()
-        is_window = any(-0.1 < place - left < width + 0.1 for place in windows)
-        uses_piece = piece is not None and not is_window and luck < 0.45 * grandeur
-        if piece and uses_piece:
-            width = (0.45 + 0.95 * room.ceiling) * piece.width / piece.height
-        right = min(left + max(width, 0.4), room.length(wall) - 0.1)
-        builders = LOW_BUILDERS
-        if piece and uses_piece:
-            painter.piece(piece, left, right)
-        elif is_window or luck > 0.88:
-            painter.window(left, right)
-        elif luck > 0.72:
-            painter.door(left + 0.1)
-            builders = ()
-        elif luck > 0.62:
-            builders = (shelves,)
-        else:
-            painter.painting(left + 0.15, min(right - 0.15, left + 0.8))
-        if builders and rng.random() < 0.8:
-            colours = [room.palette[i] for i in rng.permutation(len(room.palette))]
-            built = builders[rng.integers(len(builders))](min(right - left, 1.4), colours, rng)
-            boxes += (box.moved(left) for box in built)
-        left = right + (0 if uses_piece and grandeur > 1.5 else rng.uniform(0.05, 0.25))
-    return painter.finished(), boxes
 
 
 def _in_room(room: Room, height: int, z: float) -> tuple[Array, Array, Array]:
@@ -221,7 +51,7 @@ def _in_room(room: Room, height: int, z: float) -> tuple[Array, Array, Array]:
 def _ceiling(room: Room, height: int, rng: np.random.Generator) -> Array:
     """With a grid of lamps."""
     x, y, from_wall = _in_room(room, height, room.ceiling)
-    spacing = rng.uniform(1.1, 1.6) * (1 + room.ceiling) / (1 + LOW_CEILING)
+    spacing = rng.uniform(1.1, 1.6) * room.grandeur
     half_sizes = [(0.03, 0.03), (0.02, 0.16), (0.07, 0.07)][rng.integers(3)]
     across, along = (
         np.abs((axis / spacing + rng.uniform(-0.15, 0.15)) % 1 - 0.5) for axis in (x, y)
@@ -286,7 +116,7 @@ def draw_interior(
 ) -> None:
     """Draw the room, in place, on a panorama that has its floor."""
     height = len(panorama)
-    room = _measure_room(surfaces, rng)
+    room = measure_room(surfaces, rng)
     panorama[: height // 2] = _ceiling(room, height, rng)
     pieces = [
         piece
@@ -294,8 +124,7 @@ def draw_interior(
         if np.log(luminance(piece.picture[..., :3]) + 0.02).std() > PLAIN_PIECE
     ]
     walls = [
-        _furnish(room, wall, pieces, _window_places(room, wall, sources), wall_rng)
-        for wall, wall_rng in enumerate(rng.spawn(4))
+        furnish(room, wall, pieces, sources, wall_rng) for wall, wall_rng in enumerate(rng.spawn(4))
     ]
     pictures, furniture = zip(*walls, strict=True)
     floor = panorama[::-1][: height // 2]
