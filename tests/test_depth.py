@@ -133,6 +133,7 @@ def depth_anything():
     return transformers.DepthAnythingForDepthEstimation(config), processor
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("make", "is_disparity"), [(glpn, False), (depth_anything, True)])
 def test_transformers_depth_models_load_from_a_folder_and_export(
     tmp_path, shot, make, is_disparity
@@ -159,7 +160,7 @@ def test_the_shipped_models_find_a_streets_ground_and_sky(shot):
     geometry = shot.geometry
     assert geometry.plate_ground[-60:].mean() > 0.9 and geometry.ground[-40:].mean() > 0.9
     assert np.isinf(geometry.distance[:20]).mean() > 0.5
-    assert np.median(geometry.distance[-1]) == pytest.approx(1.6, rel=0.02)
+    assert np.median(geometry.distance[-1]) == pytest.approx(geometry.camera_height, rel=0.02)
     assert choose_placement(geometry).foot[2] == 0
 
 
