@@ -68,6 +68,14 @@ def test_a_slight_tilt_is_taken_for_an_error():
     assert geometry.slope == (0, 0) and np.abs(heights(geometry)[-40:]).max() < 1e-4
 
 
+def test_a_painted_line_is_ground_though_the_network_doubts_it():
+    depth = np.minimum(to_plane(RAYS), 30)
+    level = depth < 30
+    level[:, 100:110] = False
+    depth[:, 100:110] *= 0.98
+    assert joined(depth, level).plate_ground[-40:].min() > 0.9
+
+
 def test_a_floor_a_table_and_a_step_are_each_level_at_their_own_height():
     depth = np.minimum(to_plane(RAYS), 6 / RAYS[..., 1])
     tops = {}

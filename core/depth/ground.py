@@ -5,6 +5,7 @@ The ground passes through the point below the camera. It is level, z = 0, unless
 
 import math
 
+import cv2
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
@@ -20,6 +21,8 @@ LEAST_GROUND = 0.01  # of the map; with less, the network's own scale stands
 HEIGHT_TOLERANCE = 0.17  # log units
 PITCH_TOLERANCE = 0.012  # radians; it matters more, the nearer the horizon
 SURE_DROP = 0.1  # nearer the horizon, the ground's error says little of what stands on it
+WIDEST_MARKING = 0.08  # of the map's longer side
+MARKING_RELIEF = (0.08, 0.05)  # log units
 
 SLOPES_DEG = (4, 18)  # a gentler one may be the network's error, and a steeper one is no road
 LEAST_SLOPING = 0.1  # of the map
@@ -77,7 +80,16 @@ def fit_ground(
     tolerance = HEIGHT_TOLERANCE + PITCH_TOLERANCE / drop
     ground = smoothstep(0.35, 0.6, level) * smoothstep(1.5, 1, np.abs(above) / tolerance)
     evidence = ground * smoothstep(0, SURE_DROP, drop)
-    return flat + (1 - ground) * (above - carried_along(above, evidence)), ground
+    relief = above - carried_along(above, evidence)
+    ground = np.maximum(ground, _markings(ground, relief))
+    return flat + (1 - ground) * relief, ground
+
+
+def _markings(ground: Array, relief: Array) -> Array:
+    """Joints, paint and reflections: gaps in the ground's mask that hardly rise from it."""
+    side = round(WIDEST_MARKING * max(ground.shape)) | 1
+    closed = cv2.morphologyEx(ground, cv2.MORPH_CLOSE, np.ones((side, side), np.uint8))
+    return closed * smoothstep(*MARKING_RELIEF, np.abs(relief))
 
 
 def tilt_ground(log_depth: Array, ground: Array, rays: Array, slope: Slope) -> tuple[Array, Array]:
