@@ -129,6 +129,16 @@ def test_rgbd_pairs_are_read_as_people_lay_them_out(street, street_camera, tmp_p
     assert np.array_equal(first.depth, second.depth)
 
 
+@pytest.mark.parametrize("value", ["NaN", "null", '"n/a"'])
+def test_a_photo_whose_record_holds_no_number_is_named_and_skipped(tmp_path, caplog, value):
+    Image.new("RGB", (96, 64)).save(tmp_path / "a.png")
+    Image.new("L", (96, 64), 3).save(tmp_path / "a_depth.png")
+    camera = f'{{"width": 96, "height": 64, "hfov_deg": {value}}}'
+    (tmp_path / "a.json").write_text(f'{{"camera": {camera}, "camera_height": 1.6}}')
+    assert not list(read_photos([tmp_path]))
+    assert "a.json: hfov_deg must be a finite number" in caplog.text
+
+
 @pytest.mark.slow
 def test_a_damaged_checkpoint_is_named_and_kept(library, tmp_path, capsys):
     (tmp_path / "ambient.checkpoint").write_text("half")

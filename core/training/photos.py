@@ -7,6 +7,7 @@ import random
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -58,6 +59,17 @@ def _read_depth(path: Path) -> Array:
     return depth
 
 
+def _read_sidecar(path: Path) -> dict[str, Any]:
+    try:
+        record = json.loads(path.read_text(encoding="utf-8-sig"))
+    except ValueError as error:
+        raise PanoError(f"{path.name} is not JSON in UTF-8: {error}") from error
+    for name, value in {**record["camera"], "camera_height": record["camera_height"]}.items():
+        if not (isinstance(value, int | float) and math.isfinite(value)):
+            raise PanoError(f"{path.name}: {name} must be a finite number, not {value!r}")
+    return record
+
+
 def _read_photo(picture: Path, depth_file: Path, runtime: Runtime) -> Photo:
     """Without a record of its camera, our own models give that, and the depth's unit."""
     plate = read_plate(picture)
@@ -66,7 +78,7 @@ def _read_photo(picture: Path, depth_file: Path, runtime: Runtime) -> Photo:
     depth = cv2.resize(_read_depth(depth_file), size, interpolation=cv2.INTER_NEAREST_EXACT)
     linear = plate.linear(size)
     if sidecar.exists():
-        record = json.loads(sidecar.read_text(encoding="utf-8-sig"))
+        record = _read_sidecar(sidecar)
         camera = Camera(**record["camera"]).resized(*size)
         panorama = picture.parent / record["panorama"] if record.get("panorama") else None
         return Photo(linear, depth / record["camera_height"], camera, True, panorama)
