@@ -39,8 +39,8 @@ TILES = {
 }
 JOINT = 3  # pixels
 # x, y and the turn of each house, and of each tree with its height.
-HOUSES = ((-9, 17, 0.25), (1, 19.5, 0.25), (11, 22, 0.25), (12, 10, -1.3))
-TREES = ((-8.3, 2.0, 7.5), (-7, 13, 6.5), (5.5, 15, 7))
+HOUSES = ((-9.0, 17.0, 0.25), (1.0, 19.5, 0.25), (11.0, 22.0, 0.25), (12.0, 10.0, -1.3))
+TREES = ((-8.3, 2.0, 7.5), (-7.0, 13.0, 6.5), (5.5, 15.0, 7.0))
 BOLLARDS = ((-0.75, 4.3), (1.9, 5.0), (4.55, 5.7))
 
 
@@ -68,10 +68,20 @@ def _bollard(x: float, y: float, iron: bpy.types.Material) -> None:
     bpy.context.object.data.shade_smooth()
 
 
-def _finish(colour: tuple[float, ...], **inputs: float) -> bpy.types.Material:
+def _finish(
+    colour: tuple[float, ...], roughness: float, metal: float = 0, coat: float = 0
+) -> bpy.types.Material:
     material = bpy.data.materials.new("finish")
     nodes = cleared(material)
-    shader = nodes("ShaderNodeBsdfPrincipled", {"Base Color": (*colour, 1), **inputs})
+    shader = nodes(
+        "ShaderNodeBsdfPrincipled",
+        {
+            "Base Color": (*colour, 1),
+            "Roughness": roughness,
+            "Metallic": metal,
+            "Coat Weight": coat,
+        },
+    )
     nodes.add("ShaderNodeOutputMaterial", {0: shader})
     return material
 
@@ -101,7 +111,7 @@ def render_courtyard(camera: Camera = CAMERA, samples: int = 12) -> Array:
         species = Species(stage)
         for x, y, height in TREES:
             species.tree(frame(x, y), height)
-        iron = _finish((0.02, 0.025, 0.025), Roughness=0.45)
+        iron = _finish((0.02, 0.025, 0.025), roughness=0.45)
         for x, y in BOLLARDS:
             _bollard(x, y, iron)
         _light(scene)
@@ -131,7 +141,7 @@ def save_sculpture(path: Path) -> None:
     spline.points.add(len(points) - 1)
     spline.points.foreach_set("co", np.pad(points, ((0, 0), (0, 1)), constant_values=1).ravel())
     spline.use_cyclic_u = True
-    curve.materials.append(_finish((0.5, 0.005, 0.005), Roughness=0.25, **{"Coat Weight": 1}))
+    curve.materials.append(_finish((0.5, 0.005, 0.005), roughness=0.25, coat=1))
     knot = bpy.data.objects.new("knot", curve)
     knot.matrix_basis = Matrix.Translation((-0.6, 0, 0))
     bpy.context.scene.collection.objects.link(knot)
@@ -139,5 +149,5 @@ def save_sculpture(path: Path) -> None:
     ball = bpy.context.object
     ball.location = (0.9, 0.1, 0.5)
     ball.data.shade_smooth()
-    ball.data.materials.append(_finish((0.9, 0.9, 0.9), Metallic=1, Roughness=0.03))
+    ball.data.materials.append(_finish((0.9, 0.9, 0.9), roughness=0.03, metal=1))
     bpy.ops.wm.save_as_mainfile(filepath=str(path))

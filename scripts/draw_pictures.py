@@ -3,6 +3,7 @@
 import tempfile
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from courtyard import CAMERA, render_courtyard, save_sculpture
@@ -53,7 +54,7 @@ def draw_overview(shot: api.Shot, plate: Path, work: Path) -> None:
 def draw_mistakes(shot: api.Shot, work: Path) -> None:
     """Each with the right picture beside it."""
     azimuth, elevation = np.degrees(sphere.to_angles(shot.light.direction)).tolist()
-    mistakes = {
+    mistakes: dict[str, dict[str, Any]] = {
         "sun": {"sun": (azimuth + 100, elevation)},
         "horizon": {"roll": shot.camera.roll_deg + 8},
         "size": {"camera_height": 2.5 * shot.camera_height},
