@@ -121,6 +121,18 @@ def test_an_outline_is_made_of_clicks_and_drags(settings, window, requests):
         paint("Holdout", LEFT[:2])
 
 
+def test_the_world_is_sampled_unless_a_room_hides_it(scene, settings, source):
+    room = replace(source, lights=(source.lights[0], LAMP))
+    street = replace(source, lights=source.lights[:1])
+    for result, fast, method in (
+        (room, False, "NONE"),
+        (room, True, "MANUAL"),
+        (street, False, "MANUAL"),
+    ):
+        build(scene, result, fast_outdoor=fast)
+        assert scene.world.cycles.sampling_method == method and not held_roles(scene)
+
+
 @pytest.mark.parametrize("is_moved", [True, False])
 def test_an_edited_lamp_is_held_back_and_outlasts_its_light(scene, settings, source, is_moved):
     with_lamp = replace(source, lights=(source.lights[0], LAMP))

@@ -24,6 +24,14 @@ def pitch_and_roll(right: float, up: float, back: float) -> tuple[float, float]:
     return math.degrees(pitch), math.degrees(roll)
 
 
+def camera_angles(axes: Array) -> tuple[float, float, float]:
+    """Yaw, pitch and roll in degrees, from rows right, forward and up; even straight down."""
+    right, forward, up = axes
+    pitch, roll = pitch_and_roll(right[2], up[2], -forward[2])
+    level_right = math.cos(math.radians(roll)) * right - math.sin(math.radians(roll)) * up
+    return math.degrees(math.atan2(-level_right[1], level_right[0])), pitch, roll
+
+
 def camera_axes(yaw: Array, pitch: Array, roll: Array) -> Array:
     """(..., 3, 3): rows right, forward and up, in the world, from radians of any one shape."""
     yaw, pitch, roll = (np.asarray(angle)[..., None] for angle in (yaw, pitch, roll))

@@ -11,7 +11,7 @@ from ..arrays import Array
 from ..calibration.calibrate import Calibration
 from ..depth.view import DepthView
 from ..errors import PanoError
-from ..geometry.camera import Camera, pitch_and_roll
+from ..geometry.camera import Camera, camera_angles
 from ..plate.clip import frames_named
 from .depth import corrected_depth
 
@@ -21,11 +21,8 @@ FIRST_POSITION = np.array([0.0, 0.0, 1.0])
 
 
 def turned_to(camera: Camera, axes: Array) -> Camera:
-    """With these rows right, forward and up. It holds for a camera that looks straight down."""
-    right, forward, up = axes
-    pitch, roll = pitch_and_roll(right[2], up[2], -forward[2])
-    level_right = np.cos(np.radians(roll)) * right - np.sin(np.radians(roll)) * up
-    yaw = float(np.degrees(np.arctan2(-level_right[1], level_right[0])))
+    """With these rows right, forward and up."""
+    yaw, pitch, roll = camera_angles(axes)
     return replace(camera, yaw_deg=yaw, pitch_deg=pitch, roll_deg=roll)
 
 

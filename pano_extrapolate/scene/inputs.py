@@ -10,7 +10,7 @@ import numpy as np
 from mathutils import Matrix
 
 from ..core.errors import PanoError
-from ..core.geometry.camera import field_of_view, pitch_and_roll
+from ..core.geometry.camera import camera_angles, field_of_view
 from ..core.options import LENS_OPTIONS, RANGES, Options
 from ..core.plate import Plate
 from .masks import is_painted
@@ -82,8 +82,7 @@ def with_scene_camera(options: Options, scene: bpy.types.Scene) -> tuple[Options
     if height < RANGES["camera_height"][0]:
         raise PanoError("the scene's camera must be above the ground, which is z = 0")
     right, up, back = rotation.to_matrix().col
-    pitch, roll = pitch_and_roll(right.z, up.z, back.z)
-    level_right = math.cos(math.radians(roll)) * right - math.sin(math.radians(roll)) * up
+    yaw, pitch, roll = camera_angles(np.array([right, -back, up]))
     held = replace(
         options,
         **lens,
@@ -95,5 +94,5 @@ def with_scene_camera(options: Options, scene: bpy.types.Scene) -> tuple[Options
         known_length=None,
         ground="level",
     )
-    turn = Matrix.Rotation(math.atan2(level_right.y, level_right.x), 4, "Z")
+    turn = Matrix.Rotation(-math.radians(yaw), 4, "Z")
     return held, Matrix.Translation((position.x, position.y, 0)) @ turn

@@ -123,7 +123,7 @@ def _build_parts(
     if source.plate:
         owned.image("Plate", source.folder / source.plate)
     surroundings = build_surroundings(owned, source, frames)
-    build_world(owned, anchor.to_euler().z)
+    build_world(owned, source, anchor.to_euler().z, fast_outdoor)
     camera = _build_camera(owned, viewpoint)
     match_focus(camera.data, source.focus, anchor.median_scale)
     if not source.clip:

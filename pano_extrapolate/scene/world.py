@@ -2,6 +2,8 @@
 
 import bpy
 
+from ..core.environment.description import Environment
+from ..core.environment.lights import AreaLamp
 from .nodes import cleared
 from .owned import Owned, is_baked
 from .surroundings import TO_BLENDER_PANORAMA, look_up
@@ -9,11 +11,13 @@ from .surroundings import TO_BLENDER_PANORAMA, look_up
 IMPORTANCE_MAP_WIDTH = 512
 
 
-def build_world(owned: Owned, turn: float) -> bpy.types.World:
+def build_world(owned: Owned, source: Environment, turn: float, fast_outdoor: bool) -> None:
     """`turn` is the rig's, in radians about z. Call it after the surroundings are built."""
     world = owned.part("World", bpy.data.worlds.new)
     show_panorama(world, owned, turn)
-    return world
+    is_room = any(isinstance(light, AreaLamp) for light in source.lights)
+    if is_room and not fast_outdoor:  # the set hides the world, so samples of it would be wasted
+        world.cycles.sampling_method = "NONE"
 
 
 def show_panorama(world: bpy.types.World, owned: Owned, turn: float) -> None:
