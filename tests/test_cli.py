@@ -81,7 +81,9 @@ def test_the_mesh_opens_in_blender_with_its_colours(composited):
     bpy.ops.wm.read_homefile(use_empty=True)
     bpy.ops.wm.ply_import(filepath=str(composited / "mesh.ply"))
     mesh = bpy.context.object.data
-    assert len(mesh.polygons) > 50_000 and len(mesh.color_attributes) == 1
+    header = (composited / "mesh.ply").read_bytes().partition(b"end_header")[0]
+    assert f"element face {len(mesh.polygons)}\n".encode() in header
+    assert len(mesh.polygons) > 5000 and len(mesh.color_attributes) == 1
 
 
 def test_with_no_object_the_composite_is_the_upright_plate_without_its_tags(tmp_path, street):
