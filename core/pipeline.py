@@ -30,7 +30,7 @@ from .library.sources import Sources
 from .lighting.edits import with_sun_options
 from .lighting.estimate import LightEstimate, estimate_light, given_sun
 from .lighting.panorama import Panorama
-from .lighting.reading import LightReading, read_light
+from .lighting.reading import Kind, LightReading, read_light
 from .lighting.sunlit import sharpened
 from .options import Options
 from .plate import Plate
@@ -228,7 +228,8 @@ class Shot:
             return given
         view = stand_on_ground(self.plate_view, may_slope=self._may_slope)
         reading = self.light_reading
-        estimate = estimate_height(view, reading.median_depth, reading.depth_error)
+        indoors = float(reading.chances[Kind.LAMPS])
+        estimate = estimate_height(view, reading.median_depth, reading.depth_error, indoors)
         if not known:
             return estimate
         *pixels, metres = known

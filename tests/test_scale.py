@@ -46,3 +46,14 @@ def test_a_reading_near_eye_level_is_drawn_to_it_and_a_close_up_is_not():
     median = np.exp(np.median(view.log_depth[view.sky < 0.5]))
     assert 1.6 < estimate_height(view, 2.1 * median, 0.25) < 1.8
     assert estimate_height(view, 0.35 * median, 0.25) == pytest.approx(0.35, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("hfov", "indoors", "is_table"), [(35, 1, True), (35, 0, False), (75, 1, False)]
+)
+def test_only_a_narrow_look_down_indoors_is_taken_for_a_tabletop(hfov, indoors, is_table):
+    camera = Camera(160, 120, hfov, pitch_deg=-40)
+    drop = -camera.rays()[..., 2]
+    view = DepthView(camera, -np.log(drop), 0 * drop, 1 + 0 * drop)
+    height = estimate_height(view, 1.6 * np.median(1 / drop), 0.25, indoors)
+    assert 0.5 < height < 0.9 if is_table else height == pytest.approx(1.6, rel=0.01)

@@ -7,6 +7,7 @@ import numpy as np
 from ..arrays import Array
 from ..errors import PanoError
 from ..geometry.marks import point_above
+from ..imaging.colour import smoothstep
 from ..options import DEFAULT_CAMERA_HEIGHT, RANGES
 from .view import DepthView
 
@@ -15,6 +16,15 @@ STANDING_SHARE = 0.7
 STANDING_ERROR = 0.12
 OTHER_ERROR = 1.3  # of all other heights: over a table, from a balcony
 LEAST_READING_ERROR = 0.25  # the network learns from renders, and is surer than it should be
+# Indoors, a narrow look down at a level surface is nearly always a still life on a table. The
+# network has seen no real one, and takes it for a floor.
+CLOSE_UP_SPANS = (
+    2.0,
+    1.4,
+)  # the frame's longer side in camera heights, from a floor's to a table's
+CLOSE_UP_PITCHES_DEG = (-5, -12)
+STILL_LIFE_METRES = 0.55  # across the frame
+STILL_LIFE_TRUST = 0.75
 UPRIGHT_DEG = 3.0  # how far two marks may lean in the picture, and still be a post's ends
 NEAR_GROUND = 0.12  # camera heights
 
@@ -23,20 +33,32 @@ def _bell(miss: float, error: float) -> float:
     return math.exp(-0.5 * (miss / error) ** 2) / error
 
 
-def estimate_height(grounded: DepthView, median_depth: float, depth_error: float) -> float:
+def estimate_height(
+    grounded: DepthView, median_depth: float, depth_error: float, indoors: float = 0
+) -> float:
     """From the depth in camera heights, and its median in metres as the picture suggests it.
 
-    A reading that a standing photographer explains is drawn towards eye level. Any other stands.
+    A reading that a standing photographer explains is drawn towards eye level. Any other stands,
+    but for a close-up's. `indoors` is a chance.
     """
     solid = grounded.log_depth[grounded.sky < 0.5]
     if not solid.size:
         return DEFAULT_CAMERA_HEIGHT
-    miss = math.log(median_depth / DEFAULT_CAMERA_HEIGHT) - float(np.median(solid))
+    depth = math.exp(np.median(solid))
+    miss = math.log(median_depth / depth / DEFAULT_CAMERA_HEIGHT)
     error = max(depth_error, LEAST_READING_ERROR)
     shares = {STANDING_ERROR: STANDING_SHARE, OTHER_ERROR: 1 - STANDING_SHARE}
     odds = [share * _bell(miss, math.hypot(spread, error)) for spread, share in shares.items()]
     shifts = [miss * spread**2 / (spread**2 + error**2) for spread in shares]
-    return DEFAULT_CAMERA_HEIGHT * math.exp(np.average(shifts, weights=np.add(odds, 1e-300)))
+    height = DEFAULT_CAMERA_HEIGHT * math.exp(np.average(shifts, weights=np.add(odds, 1e-300)))
+
+    camera = grounded.camera
+    span = depth * max(camera.width, camera.height) / camera.focal
+    close_up = indoors * smoothstep(*CLOSE_UP_SPANS, np.array(span))
+    close_up *= smoothstep(*CLOSE_UP_PITCHES_DEG, np.array(camera.pitch_deg))
+    return height * min(STILL_LIFE_METRES / (span * height), 1) ** float(
+        STILL_LIFE_TRUST * close_up
+    )
 
 
 def _surface_point(grounded: DepthView, ray: Array) -> Array | None:

@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import Array
 from ..geometry import sphere
 from ..geometry.camera import Camera
-from ..imaging.colour import LUMINANCE
+from ..imaging.colour import LUMINANCE, smoothstep
 from ..options import Options
 from ..plate import Plate
 from .direction import likeliest_direction, nearest_open, open_directions, sun_in_frame
@@ -19,6 +19,7 @@ from .reading import Kind, LightReading, Lobe
 from .sunlit import agreed, shadow_contrast
 
 LEAST_SUN_CHANCE = 0.42  # under it, the source is only a glow in the clouds
+BELIEVED_SUN_CHANCES = (0.3, 1.0)  # between which the sun grows to the strength that was read
 LARGEST_SUN_RADIUS_DEG = 4
 LOWEST_SUN = 0.1  # the sine under which level ground says little of the sun's strength
 LEAST_GIVEN_SUN = 1.5  # times the fill: a sun that the artist places must cast a shadow
@@ -84,17 +85,19 @@ def _find_sun(plate: Plate, camera: Camera, reading: LightReading, radius_deg: f
 
 
 def _matched_to_shadows(
-    estimate: LightEstimate, plate: Plate, level: Array, rise_read: float
+    estimate: LightEstimate, plate: Plate, level: Array, rise_read: float, belief: float
 ) -> LightEstimate:
     """Share the ground's light between sun and fill as the plate's own shadows do.
 
-    `rise_read` is the sine of the sun's elevation as the network took it to be.
+    `rise_read` is the sine of the sun's elevation as the network took it to be. With little
+    `belief` in a sun it is weak, unless the shadows bear it out: a false one is the worse mistake.
     """
     (sun,) = estimate.sources
     direct = sun.irradiance * rise_read
     contrast = shadow_contrast(plate, estimate.sunlit, level)
     weight = MEASURED_WEIGHT * contrast.trust
-    ratio = (1 + direct / estimate.fill) ** (1 - weight) * contrast.ratio**weight
+    ratio_read = 1 + belief * direct / (estimate.fill + (1 - belief) * direct)
+    ratio = ratio_read ** (1 - weight) * contrast.ratio**weight
     fill = (estimate.fill + direct) / ratio
     irradiance = fill * (ratio - 1) / max(float(sun.direction[2]), LOWEST_SUN)
     return replace(estimate, sources=(replace(sun, irradiance=irradiance),), fill=fill)
@@ -130,4 +133,5 @@ def estimate_light(
     if reading.chances.argmax() != Kind.SUN and is_corrected:  # it read no shadows to go by
         sun = replace(sun, irradiance=np.maximum(sun.irradiance, LEAST_GIVEN_SUN * reading.fill))
     estimate = LightEstimate(Kind.SUN, (sun,), reading.fill, sunlit, white)
-    return _matched_to_shadows(estimate, plate, level, max(float(found[2]), LOWEST_SUN))
+    belief = 1 if is_corrected else float(smoothstep(*BELIEVED_SUN_CHANCES, sun_chance))
+    return _matched_to_shadows(estimate, plate, level, max(float(found[2]), LOWEST_SUN), belief)

@@ -14,6 +14,7 @@ import numpy as np
 from ..arrays import Array
 from ..depth.estimate import sphere_prior
 from ..depth.view import PRIOR_HEIGHT
+from ..errors import PanoError
 from ..geometry import sphere
 from ..geometry.camera import Camera
 from ..inference.runtime import Runtime
@@ -103,9 +104,16 @@ def _example(view: View, rng: random.Random) -> Example:
     return Example(cv2.resize(srgb, (width, height), interpolation=cv2.INTER_AREA), targets)
 
 
+def _read_record(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(path.read_text(encoding="utf-8-sig")))
+    except (TypeError, ValueError) as error:
+        raise PanoError(f"{path} is not a JSON object in UTF-8: {error}") from error
+
+
 def _synthetic_view(path: Path) -> View | None:
     """None for a view whose record says nothing of its light."""
-    record = json.loads(path.read_text(encoding="utf-8-sig"))
+    record = _read_record(path)
     sunlit = None
     if "daylight" in record:
         truth = LightTruth.of_daylight(record["daylight"])
@@ -159,8 +167,13 @@ def from_panoramas(entries: Iterable[Entry], rng: random.Random) -> Iterator[Exa
     teacher = Runtime()
     for entry, panorama in readable(entries, TALLEST):
         sidecar = entry.path.with_suffix(".json")
-        notes = json.loads(sidecar.read_text(encoding="utf-8-sig")) if sidecar.exists() else {}
-        truth = _truth_of(entry, panorama, notes)
+        notes = _read_record(sidecar) if sidecar.exists() else {}
+        try:
+            truth = _truth_of(entry, panorama, notes)
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
+            raise PanoError(
+                f"{sidecar}: `sun` must be two angles, and `light` overcast or lamps"
+            ) from error
         if truth.kind is None:
             continue
         # A clipped picture with no sun teaches only its kind, which a few views do.
