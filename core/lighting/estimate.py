@@ -41,6 +41,7 @@ class LightEstimate:
     fill: Array  # on level ground, from all but the sources
     sunlit: Array  # a small copy of the mask; all 0 unless there is a sun
     white: float = 1  # the radiance that the plate shows as white
+    veiled: float = 0  # the share of all light that doubt has taken from the sun
 
     @property
     def direction(self) -> Array:
@@ -55,7 +56,7 @@ class LightEstimate:
     @property
     def glow(self) -> float:
         """Of all light, that comes softly from round the first source."""
-        return self.share if self.kind == Kind.OVERCAST else 0
+        return self.share if self.kind == Kind.OVERCAST else self.veiled
 
 
 def given_sun(options: Options, camera: Camera) -> Array | None:
@@ -100,7 +101,8 @@ def _matched_to_shadows(
     ratio = ratio_read ** (1 - weight) * contrast.ratio**weight
     fill = (estimate.fill + direct) / ratio
     irradiance = fill * (ratio - 1) / max(float(sun.direction[2]), LOWEST_SUN)
-    return replace(estimate, sources=(replace(sun, irradiance=irradiance),), fill=fill)
+    matched = replace(estimate, sources=(replace(sun, irradiance=irradiance),), fill=fill)
+    return replace(matched, veiled=(1 - belief) * max(estimate.share - matched.share, 0))
 
 
 def estimate_light(
