@@ -136,5 +136,5 @@ def room(tmp_path_factory):
 def test_the_rig_matches_a_full_render(room, record_property, part, most):
     made, truth, masks = room
     error = np.abs(made - truth)[masks[part]].mean()
-    record_property("error", error)
+    record_property("error", float(error))
     assert masks[part].sum() > 100 and error <= most

@@ -110,7 +110,7 @@ def test_the_file_lights_a_grey_ball_as_the_edited_rig_does(
     load(tmp_path / file)
     imported, on_imported_ball = photograph()
     error = np.abs(imported - in_rig)[on_ball].mean()
-    record_property("error", error)
+    record_property("error", float(error))
     assert on_ball.sum() > 150 and (on_ball != on_imported_ball).sum() <= 2
     assert error <= 5
     beside_ball = np.s_[:, :20]
@@ -133,7 +133,7 @@ def test_a_rooms_lamps_light_the_ball_in_both_formats(tmp_path, record_property,
     export(tmp_path, "usd", "glb")
     in_rig, _ = photograph(units)
     errors = {file: error_on_ball(tmp_path, file, in_rig) for file in ("scene.usdz", "scene.glb")}
-    record_property("errors", errors)
+    record_property("errors", float(errors))
     assert max(errors.values()) <= 5
 
 
@@ -154,7 +154,7 @@ def test_the_plates_real_shadows_fall_on_the_exported_ball(
     caster.hide_render = True
     assert np.abs(photograph()[0] - in_rig)[on_ball].mean() > 12
     error = error_on_ball(tmp_path, "scene.usdz", in_rig)
-    record_property("error", error)
+    record_property("error", float(error))
     assert error <= 5
 
 

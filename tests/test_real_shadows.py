@@ -136,7 +136,7 @@ def yard(tmp_path_factory):
 def test_real_shadows_fall_on_objects_and_are_not_doubled(yard, record_property, part, most):
     made, truth, masks = yard
     error = np.abs(made - truth)[masks[part]].mean()
-    record_property("error", error)
+    record_property("error", float(error))
     assert masks[part].sum() > 100 and error <= most
 
 

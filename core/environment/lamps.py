@@ -11,7 +11,7 @@ from ..lighting.key import KeyLight
 from .lights import AreaLamp
 
 # How far a lamp may be, in distances from the camera to the objects or camera heights if more.
-NEAREST = 0.6
+NEAREST = 1.0  # any nearer, and a lamp that is only guessed at would scorch what stands by it
 FARTHEST = 2.0
 MARCH_STEPS = 32
 CLEARANCE = 0.93  # of the way to the wall or ceiling
