@@ -133,7 +133,7 @@ def test_a_rooms_lamps_light_the_ball_in_both_formats(tmp_path, record_property,
     export(tmp_path, "usd", "glb")
     in_rig, _ = photograph(units)
     errors = {file: error_on_ball(tmp_path, file, in_rig) for file in ("scene.usdz", "scene.glb")}
-    record_property("errors", float(errors))
+    record_property("errors", {file: float(error) for file, error in errors.items()})
     assert max(errors.values()) <= 5
 
 
