@@ -82,7 +82,9 @@ def test_the_plate_goes_back_in_unchanged(shot):
 def test_the_panorama_is_hdr_with_no_seam_and_no_frame(shot):
     radiance = shot.panorama.radiance()
     assert radiance.shape == (256, 512, 3) and radiance.min() >= 0 and radiance.max() > 2
-    steps = np.abs(seen(shot) - np.roll(seen(shot), 1, 1)).mean(2)
+    # Over several seeds, as in any one a painted post may stand on the seam.
+    pictures = np.stack([seen(edit(shot, seed=seed)) for seed in range(5)])
+    steps = np.abs(pictures - np.roll(pictures, 1, 2)).mean((0, 3))
     assert steps[:, 0].mean() < 1.5 * steps[:, [-3, -2, -1, 1, 2, 3]].mean()
     frame = plate_mask(shot) != np.roll(plate_mask(shot), 1, 1)
     assert steps[frame].mean() < 2.5 * steps[np.roll(frame, 3, 1) | np.roll(frame, -3, 1)].mean()
