@@ -15,10 +15,11 @@ def main(plate: str, out: str, archive: str = "") -> dict[str, float]:
     package = "pano_extrapolate"
     if archive:
         bpy.ops.extensions.package_install_files(
-            filepath=archive, repo="user_default", enable_on_install=False
+            filepath=archive, repo="user_default", enable_on_install=True
         )
         package = "bl_ext.user_default.pano_extrapolate.pano_extrapolate"
-    rows = {"registration": seconds(lambda: import_module(f"{package}.addon").register())}
+    else:
+        import_module(f"{package}.addon").register()
     follower = import_module(f"{package}.interface.live").follower
     worker = import_module(f"{package}.worker.client").worker
     settings = bpy.context.scene.pano_extrapolate
@@ -34,7 +35,7 @@ def main(plate: str, out: str, archive: str = "") -> dict[str, float]:
         while (pause := follower.tick()) and follower.job:
             time.sleep(pause)
 
-    rows |= {"first press": seconds(press), "a new seed": warm_seconds(press)}
+    rows = {"first press": seconds(press), "a new seed": warm_seconds(press)}
     settings.to_label = "forest"
     rows |= {
         "slider step": warm_seconds(slide, 9),

@@ -99,7 +99,6 @@ def blender_rows(plate: Path, stock: float, *archive: Path) -> Iterator[Row]:
         yield timed(f"Button, {name}: {work}", results[work], stock)
     if archive:
         yield timed("Command, zip: cold reconstruct", results["command"], stock)
-        yield "Registration, zip", f"{results['registration']:.2g} s", "", ""
     yield memory(f"worker, {name}", results["memory"])
 
 
