@@ -6,6 +6,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import PanoError
+from ..geometry.camera import Camera
 from ..geometry.marks import point_above
 from ..imaging.colour import smoothstep
 from ..options import DEFAULT_CAMERA_HEIGHT, RANGES
@@ -18,10 +19,7 @@ OTHER_ERROR = 1.3  # of all other heights: over a table, from a balcony
 LEAST_READING_ERROR = 0.25  # the network learns from renders, and is surer than it should be
 # Indoors, a narrow look down at a level surface is nearly always a still life on a table. The
 # network has seen no real one, and takes it for a floor.
-CLOSE_UP_SPANS = (
-    2.0,
-    1.4,
-)  # the frame's longer side in camera heights, from a floor's to a table's
+CLOSE_UP_SPANS = (2.0, 1.4)  # the frame's longer side in camera heights: a floor's, a table's
 CLOSE_UP_PITCHES_DEG = (-5, -12)
 STILL_LIFE_METRES = 0.55  # across the frame
 STILL_LIFE_TRUST = 0.75
@@ -31,6 +29,15 @@ NEAR_GROUND = 0.12  # camera heights
 
 def _bell(miss: float, error: float) -> float:
     return math.exp(-0.5 * (miss / error) ** 2) / error
+
+
+def _close_up_factor(camera: Camera, depth: float, height: float, indoors: float) -> float:
+    """What shrinks a still life to its usual size; 1 for any other picture."""
+    span = depth * max(camera.width, camera.height) / camera.focal
+    close_up = indoors * smoothstep(*CLOSE_UP_SPANS, np.array(span))
+    close_up *= smoothstep(*CLOSE_UP_PITCHES_DEG, np.array(camera.pitch_deg))
+    whole_way = min(STILL_LIFE_METRES / (span * height), 1)
+    return whole_way ** float(STILL_LIFE_TRUST * close_up)
 
 
 def estimate_height(
@@ -51,14 +58,7 @@ def estimate_height(
     odds = [share * _bell(miss, math.hypot(spread, error)) for spread, share in shares.items()]
     shifts = [miss * spread**2 / (spread**2 + error**2) for spread in shares]
     height = DEFAULT_CAMERA_HEIGHT * math.exp(np.average(shifts, weights=np.add(odds, 1e-300)))
-
-    camera = grounded.camera
-    span = depth * max(camera.width, camera.height) / camera.focal
-    close_up = indoors * smoothstep(*CLOSE_UP_SPANS, np.array(span))
-    close_up *= smoothstep(*CLOSE_UP_PITCHES_DEG, np.array(camera.pitch_deg))
-    return height * min(STILL_LIFE_METRES / (span * height), 1) ** float(
-        STILL_LIFE_TRUST * close_up
-    )
+    return height * _close_up_factor(grounded.camera, depth, height, indoors)
 
 
 def _surface_point(grounded: DepthView, ray: Array) -> Array | None:

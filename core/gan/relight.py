@@ -4,11 +4,10 @@ import numpy as np
 
 from ..arrays import Array
 from ..geometry import sphere
-from ..networks.spec import RELIGHT_CHANNELS, RELIGHT_HEIGHT
+from ..networks.spec import RELIGHT_HEIGHT
 from .unfold import WHITE, encode
 
 HEIGHT = RELIGHT_HEIGHT
-MAP_SIZE = RELIGHT_CHANNELS
 GAMMA = 2.4  # averages are taken in this encoding, so that one lamp does not outweigh a wall
 BLUR_DEG = 17  # any less irons out the painted windows and shade
 LARGEST_CHANGE = 1.5  # log units

@@ -6,6 +6,7 @@ Blender imports this module as it starts, so OpenCV is loaded only where it is u
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..arrays import Array
 
@@ -38,6 +39,11 @@ def directions(height: int) -> Array:
     rays = to_direction(longitudes(height), latitudes(height)[:, None])
     rays.flags.writeable = False
     return rays
+
+
+def pixel_directions(height: int, rows: NDArray[np.intp], columns: NDArray[np.intp]) -> Array:
+    """Of some pixels only, where all of `directions` would be too many. The indices broadcast."""
+    return to_direction(longitudes(height)[columns], latitudes(height)[rows])
 
 
 def solid_angles(height: int) -> Array:

@@ -39,9 +39,7 @@ def _without_painted_lamps(dome: Array, camera: Camera, white: float) -> Array:
     brightest = max(PAINTED_LAMP_CONTRAST * average, DIMMEST_PAINTED_LAMP * white)
     levels = luminance(dome)
     rows, columns = np.nonzero(levels > brightest)
-    rays = sphere.to_direction(
-        sphere.longitudes(len(dome))[columns], sphere.latitudes(len(dome))[rows]
-    )
+    rays = sphere.pixel_directions(len(dome), rows, columns)
     unseen = camera.inset(*camera.project(rays)) < 0
     rows, columns = rows[unseen], columns[unseen]
     dome[rows, columns] *= (brightest / levels[rows, columns])[:, None]

@@ -24,7 +24,7 @@ def add_lamps(dome: Array, lamps: Sequence[KeyLight], white: float) -> Array:
     height = len(dome)
     rows, columns = np.nonzero(dome[..., 1] > BLOWN_OUT[0] * white)
     blown = smoothstep(*BLOWN_OUT, dome[rows, columns].min(1) / white)
-    rays = sphere.to_direction(sphere.longitudes(height)[columns], sphere.latitudes(height)[rows])
+    rays = sphere.pixel_directions(height, rows, columns)
     areas = sphere.solid_angles(height)[rows, 0]
     lit = dome.copy()
     for lamp in lamps:
