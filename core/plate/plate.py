@@ -79,9 +79,18 @@ class Plate:
         """The gain that makes a linear plate, whose scale is arbitrary, look like a photo."""
         return auto_exposure(self.linear((64, 64))) if self.is_linear else 1.0
 
+    @property
+    def white(self) -> float:
+        """The radiance that the plate shows as white."""
+        return 1 / self.exposure
+
+    def exposed(self, size: tuple[int, int] | None = None) -> Array:
+        """Linear light with white at 1."""
+        return self.linear(size) * self.exposure
+
     def srgb(self, size: tuple[int, int]) -> Array:
         """As the networks see it, in 0..1."""
-        return to_srgb(self.linear(size) * self.exposure)
+        return to_srgb(self.exposed(size))
 
     def write(self, path: Path) -> None:
         """Save `pixels`, without tags: as EXR if they are linear, else as PNG."""
