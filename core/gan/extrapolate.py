@@ -78,7 +78,7 @@ def generate(
 
     The hint has no plate in it yet. Where the generator lets it through, it keeps its fine detail.
     """
-    fine = hint / np.float32(plate.exposure)
+    fine = hint * np.float32(plate.white)
     paste(fine, plate, camera)
     fine = encode(np.minimum(fine * np.float32(plate.exposure), 1))
     coarse = sphere.resize(fine, model.height)

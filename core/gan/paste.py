@@ -33,12 +33,10 @@ def paste(panorama: Array, plate: Plate, camera: Camera, gain: Array | float = 1
     """Put the plate in at full resolution. Where it is clipped, brighter invented light stays."""
     height = len(panorama)
     pixels = plate_for(plate, camera, height)
-    latitudes = sphere.latitudes(height)[:, None]
     rows, columns = camera.footprint(height)
     for top in range(rows.start, rows.stop, BAND_ROWS):
         band = slice(top, top + BAND_ROWS)
-        rays = sphere.to_direction(sphere.longitudes(height)[columns], latitudes[band])
-        seen, inset = camera.warp(pixels, rays)
+        seen, inset = camera.warp(pixels, sphere.window_directions(height, band, columns))
         invented = panorama[band, columns]
         darkest = np.minimum.reduce([*np.moveaxis(seen, -1, 0)])
         seen *= gain

@@ -46,6 +46,11 @@ def pixel_directions(height: int, rows: NDArray[np.intp], columns: NDArray[np.in
     return to_direction(longitudes(height)[columns], latitudes(height)[rows])
 
 
+def window_directions(height: int, rows: slice, columns: slice) -> Array:
+    """`directions(height)[rows, columns]`, without making the rest."""
+    return to_direction(longitudes(height)[columns], latitudes(height)[rows, None])
+
+
 def solid_angles(height: int) -> Array:
     """Steradians that a pixel of each row covers, (H, 1)."""
     edges = np.cos(np.linspace(0, np.pi, height + 1))

@@ -74,7 +74,7 @@ def _with_evidence(
     made: Panorama, plate: View, options: Options, swept: Swept | None, runtime: Runtime
 ) -> Panorama:
     """What was photographed goes in last, so that it keeps its own light."""
-    white = 1 / plate.plate.exposure
+    white = plate.plate.white
     ball = None
     if options.chrome_ball:
         ball = read_chrome_ball(Path(options.chrome_ball), plate, made.dome)
@@ -99,9 +99,8 @@ def surround(
     library = checked_library(options, look, runtime)
     inventor = Inventor(surfaces, conditioning, look, library, options.width // 2, runtime)
     dome, sources = _invented(inventor, options)
-    white = 1 / plate.exposure
-    dome *= np.float32(white)
-    lay_in(dome, [view], white, swept)
+    dome *= np.float32(plate.white)
+    lay_in(dome, [view], plate.white, swept)
     made = balanced(dome, conditioning.light, view.camera, look.fidelity)
     if swept or options.also or options.chrome_ball:
         made = _with_evidence(made, view, options, swept, runtime)

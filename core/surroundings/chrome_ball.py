@@ -86,7 +86,7 @@ def _aligned_by_reflection(ball: Ball, plate: View) -> Ball:
     seen, cover = ball.unwrap(SMALL_HEIGHT)
     picture = np.dstack([encode(np.minimum(seen * ball.photo.exposure, 1)), cover])
     picture = sphere.blur(picture, plate.camera.hfov_deg / COMPARED[1] / 2)
-    wanted = encode(np.minimum(plate.plate.linear(COMPARED[::-1]) * plate.plate.exposure, 1))
+    wanted = encode(np.minimum(plate.plate.exposed(COMPARED[::-1]), 1))
     wanted -= wanted.mean(1, keepdims=True)  # or any stretch of the horizon would agree
     rays = plate.camera.rays(COMPARED)
 

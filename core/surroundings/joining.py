@@ -56,11 +56,7 @@ class Swept(Protocol):
 def _reflection(view: View, height: int, window: tuple[slice, slice]) -> tuple[Array, Array]:
     """In a part of a panorama: the photo, mirrored at its edges; and where the photo itself is."""
     camera = view.camera
-    rows, columns = window
-    rays = sphere.to_direction(
-        sphere.longitudes(height)[columns], sphere.latitudes(height)[rows, None]
-    )
-    x, y = camera.project(rays)
+    x, y = camera.project(sphere.window_directions(height, *window))
     pixels = plate_for(view.plate, camera, height)
     seen = camera.look_up(pixels, bounce(x, camera.width), bounce(y, camera.height))
     return seen * np.float32(view.gain), camera.inset(x, y) > 0

@@ -44,7 +44,7 @@ class Keypoints:
     @classmethod
     def of(cls, photo: Plate) -> "Keypoints":
         size = photo.size_within(SEARCH_SIDE)
-        grey = to_bytes(luminance(photo.linear(size)) * photo.exposure)
+        grey = to_bytes(luminance(photo.exposed(size)))
         sift = cv2.SIFT_create(MOST_KEYPOINTS, contrastThreshold=CONTRAST_THRESHOLD)
         found, descriptors = sift.detectAndCompute(grey, None)
         pixels = np.reshape([each.pt for each in found], (-1, 2)) + 0.5

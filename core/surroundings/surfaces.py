@@ -59,9 +59,7 @@ class Surfaces:
     wall_azimuth_deg: float | None  # which way the walls run, if the plate's lines show it
 
     def _exposed(self, longest: int) -> Array:
-        return np.minimum(
-            self.plate.linear(self.plate.size_within(longest)) * self.plate.exposure, 1
-        )
+        return np.minimum(self.plate.exposed(self.plate.size_within(longest)), 1)
 
     @cached_property
     def picture(self) -> Array:
