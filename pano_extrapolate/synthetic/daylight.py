@@ -7,37 +7,17 @@ pixel, which also gives the exact mask of where it reaches.
 import math
 from dataclasses import dataclass
 
-import bpy
 import cv2
 import numpy as np
 
 from ..core.arrays import Array
 from ..core.geometry import sphere
-from ..core.io.mesh_file import require_open3d
 from ..core.lighting.key import KeyLight
+from .passes import Occluders, Passes
 from .skies import Sky
 
 IRRADIANCE_HEIGHT = 12
-CLEARANCE = 0.004  # of a point's depth: how far above its surface a shadow ray starts
 GRAZING = 0.08  # the cosine under which a surface counts as turned from the sun
-LEVEL = 0.95  # the least rise of a level surface's normal
-
-
-@dataclass(frozen=True)
-class Passes:
-    """A view under a white sky of radiance 1."""
-
-    colour: Array  # premultiplied by `cover`
-    cover: Array
-    albedo: Array
-    normals: Array
-    depth: Array  # along `rays`, in their lengths; inf in the sky
-    rays: Array
-    eye: Array
-
-    @property
-    def is_level(self) -> Array:
-        return (self.normals[..., 2] > LEVEL) & np.isfinite(self.depth)
 
 
 @dataclass(frozen=True)
@@ -47,37 +27,14 @@ class Lit:
     fill: Array  # RGB irradiance on level surfaces, from all but the sun
 
 
-class Occluders:
-    """The scene's triangles, to cast shadow rays at."""
-
-    def __init__(self, scene: bpy.types.Scene) -> None:
-        self.open3d = require_open3d()
-        self.tracer = self.open3d.t.geometry.RaycastingScene()
-        meshes = [obj for obj in scene.objects if obj.type == "MESH"]
-        triangles = {data: _triangles(data) for data in {obj.data for obj in meshes}}
-        for obj in meshes:
-            points, corners = triangles[obj.data]
-            matrix = np.array(obj.matrix_basis, np.float32)
-            self.tracer.add_triangles(points @ matrix[:3, :3].T + matrix[:3, 3], corners)
-
-    def reach(self, passes: Passes, sun: KeyLight, rng: np.random.Generator) -> Array:
-        """1 where the sun is in sight. Rays scatter over its disc, which softens the edges."""
-        facing = np.isfinite(passes.depth) & (passes.normals @ sun.direction > 0)
-        depth = passes.depth[facing, None]
-        starts = passes.eye + depth * (passes.rays[facing] + CLEARANCE * passes.normals[facing])
-        scatter = rng.standard_normal(starts.shape, np.float32) * math.radians(sun.radius_deg) / 2
-        rays = np.hstack([starts, sun.direction + scatter], dtype=np.float32)
-        reach = np.zeros_like(passes.depth)
-        reach[facing] = ~self.tracer.test_occlusions(rays).numpy()
-        return cv2.GaussianBlur(reach, (0, 0), 0.4 + 0.6 * sun.radius_deg)
-
-
-def _triangles(mesh: bpy.types.Mesh) -> tuple[Array, Array]:
-    points = np.empty((len(mesh.vertices), 3), np.float32)
-    corners = np.empty((len(mesh.loop_triangles), 3), np.uint32)
-    mesh.vertices.foreach_get("co", points.ravel())
-    mesh.loop_triangles.foreach_get("vertices", corners.ravel())
-    return points, corners
+def _reach(passes: Passes, sun: KeyLight, occluders: Occluders, rng: np.random.Generator) -> Array:
+    """1 where the sun is in sight. Rays scatter over its disc, which softens the edges."""
+    facing = np.isfinite(passes.depth) & (passes.normals @ sun.direction > 0)
+    starts = passes.points(facing)
+    scatter = rng.standard_normal(starts.shape, np.float32) * math.radians(sun.radius_deg) / 2
+    reach = np.zeros_like(passes.depth)
+    reach[facing] = occluders.are_clear(starts, sun.direction + scatter)
+    return cv2.GaussianBlur(reach, (0, 0), 0.4 + 0.6 * sun.radius_deg)
 
 
 def _fill_gains(sky: Sky, ground_albedo: Array, ground_reach: float) -> Array:
@@ -106,9 +63,10 @@ def _sheen(passes: Passes, sun: KeyLight, shininess: float) -> Array:
 
 
 def relight(passes: Passes, sky: Sky, occluders: Occluders, rng: np.random.Generator) -> Lit:
+    """`passes` are of a view under a white sky of radiance 1."""
     level = passes.is_level if passes.is_level.any() else np.ones_like(passes.is_level)
     ground_albedo = passes.albedo[level].mean(0) + 0.01
-    reach = occluders.reach(passes, sky.sun, rng) if sky.sun else np.zeros_like(passes.depth)
+    reach = _reach(passes, sky.sun, occluders, rng) if sky.sun else np.zeros_like(passes.depth)
     gains = _fill_gains(sky, ground_albedo, 0.3 + 0.5 * reach[level].mean())
     radiance = passes.colour * sphere.sample(gains, passes.normals)
     fill = math.pi * radiance[level].mean(0) / ground_albedo

@@ -3,6 +3,7 @@
 import math
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any, TypeAlias
 
 import bpy
 import cv2
@@ -17,7 +18,8 @@ from ..core.inference.views import random_frame
 from ..core.io import files
 from ..scene.camera import Point, make_panoramic, match_camera, set_resolution
 from ..scene.render import render_passes
-from .daylight import Occluders, Passes, relight
+from . import daylight, lamplight
+from .passes import Occluders, Passes
 from .skies import Sky
 from .stage import Layout, Stage
 
@@ -28,14 +30,20 @@ PROBE_STEP_BACK = 0.12  # of the way from the surface to the camera
 OUTDOOR_PIXELS = 448 * 294
 INDOOR_PIXELS = 308 * 224  # rooms have no crisp shadows to resolve
 SKIES_PER_VIEW = 5
-SUNNY_SHARE = 0.85
+LAMPS_PER_VIEW = 5  # besides the light that it was rendered in
+SUNNY_SHARE = 0.8
 TYPICAL_SHARE = 0.6  # of views, whose camera is held as most people hold one
 CLOSE_UP_SHARE = 0.3
 CLOSE_UP_DISTANCES = (0.35, 2.2)  # metres
 STEEPEST_CLOSE_UP = 1.4  # radians
+FLAT_LAY_SHARE = 0.2  # of close-ups, which look straight down at a table
+FLAT_LAY_DISTANCES = (0.5, 1.2)
+FLAT_LAY_ANGLES = (1.1, 1.56)
 NEAREST = 0.35  # metres; a view whose median depth is less was taken from inside something
 SKY_DEPTH = 9000
 STOPS_OF_HEADROOM = 0.5  # views are stored dark, so that training can also expose them less
+
+Record: TypeAlias = dict[str, Any]  # a view's JSON file
 
 
 class Photographer:
@@ -48,7 +56,7 @@ class Photographer:
         self.scene.render.film_transparent = not layout.indoors
         self.scene.cycles.max_bounces = 3 if layout.indoors else 1
         self.samples = 4 if layout.indoors else 2
-        self.occluders = None if layout.indoors else Occluders(self.scene)
+        self.occluders = Occluders(self.scene)
         if not layout.indoors:
             stage.white_sky()
 
@@ -59,8 +67,8 @@ class Photographer:
             self._view(f"{name}_{index}", *self._frame(place))
         passes = self._panorama(places[0], PANORAMA_HEIGHT, self.samples)
         radiance = passes.colour
-        if self.occluders:
-            radiance = relight(passes, self._sky(), self.occluders, self.noise).radiance
+        if not self.layout.indoors:
+            radiance = daylight.relight(passes, self._sky(), self.occluders, self.noise).radiance
         files.write_exr(self.out / "panoramas" / self.layout.label / f"{name}.exr", radiance)
         files.write_exr(self.out / "distances" / f"{name}.exr", passes.depth)
 
@@ -88,27 +96,40 @@ class Photographer:
         if np.median(passes.depth) < NEAREST:
             return
         record = {"camera": asdict(camera), "camera_height": place[2]}
-        if self.occluders is None:
-            stem = self.out / "views" / name
-            gain = _write_view(stem, passes.colour, passes)
-            files.write_exr(stem.with_suffix(".probe.exr"), self._probe(passes) * gain)
-            files.write_json(stem.with_suffix(".json"), record | {"probe": f"{name}.probe.exr"})
-            return
+        if self.layout.indoors:
+            self._under_lamps(name, camera, passes, record)
+        else:
+            self._under_skies(name, passes, record)
+
+    def _under_lamps(self, name: str, camera: Camera, view: Passes, record: Record) -> None:
+        probe = self._probe(view)
+        lightings = [(view.colour, probe.colour)]
+        for _ in range(LAMPS_PER_VIEW):
+            if lamp := lamplight.pick_lamp(probe, camera, view.eye, self.noise):
+                lightings.append(lamplight.relight(view, probe, lamp, self.occluders, self.noise))
+        for index, (radiance, probed) in enumerate(lightings):
+            stem = self.out / "views" / f"{name}_{index}"
+            gain = _write_view(stem, radiance, view)
+            probe_path = stem.with_suffix(".probe.exr")
+            files.write_exr(probe_path, probed * gain)
+            files.write_json(stem.with_suffix(".json"), record | {"probe": probe_path.name})
+
+    def _under_skies(self, name: str, view: Passes, record: Record) -> None:
         for index in range(SKIES_PER_VIEW):
             stem = self.out / "views" / f"{name}_{index}"
             sky = self._sky()
-            lit = relight(passes, sky, self.occluders, self.noise)
-            gain = _write_view(stem, lit.radiance, passes)
+            lit = daylight.relight(view, sky, self.occluders, self.noise)
+            gain = _write_view(stem, lit.radiance, view)
             files.write_picture(stem.with_suffix(".sunlit.png"), lit.sunlit)
             sun = sky.sun and {
                 "direction": sky.sun.direction.tolist(),
                 "radius_deg": sky.sun.radius_deg,
                 "irradiance": (sky.sun.irradiance * gain).tolist(),
             }
-            daylight = {"sun": sun, "fill": (lit.fill * gain).tolist()}
-            files.write_json(stem.with_suffix(".json"), record | {"daylight": daylight})
+            light = {"sun": sun, "fill": (lit.fill * gain).tolist()}
+            files.write_json(stem.with_suffix(".json"), record | {"daylight": light})
 
-    def _probe(self, view: Passes) -> Array:
+    def _probe(self, view: Passes) -> Passes:
         """The light where an object would stand: low in the middle of the frame."""
         rows, columns = view.depth.shape
         pixel = int(0.8 * rows), columns // 2
@@ -117,7 +138,7 @@ class Photographer:
         self.scene.cycles.use_denoising = False
         probe = self._panorama((x, y, z), PROBE_HEIGHT, PROBE_SAMPLES)
         self.scene.cycles.use_denoising = True
-        return probe.colour
+        return probe
 
     def _panorama(self, place: Point, height: int, samples: int) -> Passes:
         make_panoramic(self.scene.camera, place)
@@ -132,6 +153,7 @@ class Photographer:
             colour=np.maximum(passes["Combined"][..., :3], 0),
             cover=passes["Combined"][..., 3],
             albedo=passes["DiffCol" if bpy.app.version < (5, 0) else "Diffuse Color"][..., :3],
+            openness=passes["AO" if bpy.app.version < (5, 0) else "Ambient Occlusion"][..., 0],
             normals=cv2.merge([passes[f"Normal.{axis}"] for axis in "XYZ"]),
             depth=np.where(depth < SKY_DEPTH, depth, np.inf),
             rays=rays,
@@ -143,6 +165,7 @@ def _write_view(stem: Path, radiance: Array, passes: Passes) -> float:
     """Returns the gain by which the picture was exposed."""
     gain = auto_exposure(radiance[::4, ::4]) * 2**-STOPS_OF_HEADROOM
     files.write_picture(stem.with_suffix(".jpg"), radiance * gain)
+    files.write_picture(stem.with_suffix(".albedo.jpg"), passes.albedo)
     files.write_exr(stem.with_suffix(".exr"), passes.depth)
     return gain
 
@@ -161,6 +184,9 @@ def _close_up(stage: Stage, layout: Layout, shape: Camera) -> tuple[Camera, Poin
     distance = math.exp(stage.uniform(*np.log(CLOSE_UP_DISTANCES)))
     around = stage.uniform(-0.9, 0.9)
     above = stage.uniform(0.1, min(STEEPEST_CLOSE_UP, 1.2 / distance))
+    if stage.chance(FLAT_LAY_SHARE):
+        distance = stage.uniform(*FLAT_LAY_DISTANCES)
+        above = stage.uniform(*FLAT_LAY_ANGLES)
     back = sphere.to_direction(np.array(math.pi + around), np.array(above))
     target = surface.translation + Vector((0, 0, 0.12))
     offset = surface.to_3x3() @ Vector(back) * distance

@@ -18,6 +18,7 @@ from .photographer import Photographer
 from .skies import Sky
 from .stage import Assets, Stage
 
+OCCLUSION_METRES = 0.7
 SCENES = [
     (street, "street"),
     (room, "living room"),
@@ -74,7 +75,9 @@ def _reset() -> None:
     scene.render.use_persistent_data = True
     layer = scene.view_layers[0]
     layer.use_pass_z = layer.use_pass_normal = layer.use_pass_diffuse_color = True
+    layer.use_pass_ambient_occlusion = True
     scene.world = bpy.data.worlds.new("sky")
+    scene.world.light_settings.distance = OCCLUSION_METRES
     scene.world.cycles.sampling_method = "MANUAL"
     scene.world.cycles.sample_map_resolution = 128
     scene.camera = bpy.data.objects.new("camera", bpy.data.cameras.new("camera"))

@@ -15,8 +15,8 @@ from ..core.lighting.key import SUN_RADIUS_DEG, KeyLight, split_key, total_light
 
 LEAST_SUN_SHARE = 0.2  # of all light, for a sky to count as sunny
 LARGEST_SUN_DEG = 2.5
-ELEVATIONS_DEG = (8, 76)
-LIFTS_DEG = (-8, 36)  # most HDRIs are shot early or late, and most photos are not
+ELEVATIONS_DEG = (3, 88)
+LIFTS_DEG = (-14, 46)  # most HDRIs are shot early or late, and most photos are not
 HAZY_SHARE = 0.15
 HAZY_RADII_DEG = (0.6, 2.5)
 
