@@ -66,6 +66,16 @@ def test_a_picked_file_takes_over_and_can_be_painted_on(settings, requests, role
     assert (read_plate(path).pixels == 80).all()
 
 
+def test_a_cut_out_can_be_painted_on(settings, requests, tmp_path):
+    cut_out = np.full((192, 288, 4), 80, np.uint8)
+    cut_out[..., 3] = 0
+    cut_out[100:, 200:, 3] = 255
+    Plate(cut_out).write(tmp_path / "cut_out.png")
+    settings.holdout = str(tmp_path / "cut_out.png")
+    paint("Holdout", LEFT)
+    assert sent("Holdout", requests)[[9, 150, 150], [9, 9, 250]].tolist() == [255, 0, 255]
+
+
 def test_a_repainted_region_goes_with_its_label_unless_the_hdri_is_mine(settings, requests):
     settings.repaint_label = "forest"
     assert sent("Repaint", requests) is None

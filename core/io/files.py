@@ -95,8 +95,8 @@ def _from_luminance_chroma(layers: dict[str, Array]) -> Array:
     return np.dstack([red, (grey - red * LUMINANCE[0] - blue * LUMINANCE[2]) / LUMINANCE[1], blue])
 
 
-def read_exr(path: Path) -> Array:
-    """The main colour layer as (H, W, 3); or, of a file that has none, its one map as (H, W)."""
+def read_exr_with_alpha(path: Path) -> Array:
+    """The main colour layer, RGB or RGBA; or, of a file that has none, its one map as (H, W)."""
     layers = read_exr_layers(path)
     if not layers:  # OpenEXR drops the parts that it cannot read
         raise OSError("its pixels cannot be decoded")
@@ -104,8 +104,13 @@ def read_exr(path: Path) -> Array:
         return _from_luminance_chroma(layers)
     colours = [name for name, layer in layers.items() if layer.ndim == 3]
     main = [name for name in colours if name in ("RGB", "RGBA") or name.endswith("Combined")]
-    candidates = main[:1] or colours or [name for name in layers if name != "A"]
+    candidates = main[:1] or colours or [name for name in layers if name != "A"] or ["A"]
     if len(candidates) != 1:
         raise PanoError(f"no RGB layer stands out among its channels: {', '.join(layers)}")
-    pixels = layers[candidates[0]]
+    return layers[candidates[0]]
+
+
+def read_exr(path: Path) -> Array:
+    """As `read_exr_with_alpha`, but a colour layer is always (H, W, 3)."""
+    pixels = read_exr_with_alpha(path)
     return pixels[..., :3] if pixels.ndim == 3 else pixels

@@ -19,9 +19,9 @@ from ..imaging.colour import REC_709, srgb_curve
 from ..imaging.encoding import LINEAR, Encoding, linear_curve
 from ..imaging.standards import INTEROP_UNDECLARED, from_cicp, from_interop_id, gamma_curve
 from ..io import png
-from ..io.files import read_exr
+from ..io.files import read_exr_with_alpha
 from .openimageio import decode_with_openimageio
-from .stored import Stored, check_size
+from .stored import Stored, check_size, split_alpha
 from .tags import read_tags
 
 PNG_BIT_DEPTH = 8  # its place in the header chunk
@@ -43,10 +43,12 @@ def decode_photo(path: Path) -> Stored:
         height, width = reader.properties(index=0).shape[:2]
         check_size(width, height)
         info = reader.metadata(index=0, exclude_applied=False)
-        mode = None if info["mode"] in ("RGB", "CMYK") else "RGB"
+        mode = None if info["mode"] in ("RGB", "CMYK") else "RGBA"
         pixels = reader.read(index=0, mode=mode, writeable_output=False)
+    pixels, alpha = split_alpha(pixels) if mode else (pixels, None)
     return Stored(
         pixels,
+        alpha=alpha,
         profile=info.get("icc_profile"),
         orientation=info.get("Orientation", 1),
         pixel_aspect=_aspect_of(*info.get("dpi", (0, 0))),
@@ -76,8 +78,10 @@ def _decode_deep_png(path: Path, chunks: dict[bytes, bytes]) -> Stored:
     _name, _, packed_profile = chunks.get(b"iCCP", b"").partition(b"\0\0")
     density_x, density_y, has_unit = struct.unpack(">II?", chunks.get(b"pHYs", bytes(9)))
     tags = read_tags(chunks.get(b"eXIf"))
+    decoded = decode_with_openimageio(path, "png")
     return Stored(
-        decode_with_openimageio(path, "png").pixels,
+        decoded.pixels,
+        alpha=decoded.alpha,
         profile=zlib.decompress(packed_profile) if packed_profile else None,
         orientation=tags.orientation,
         pixel_aspect=_aspect_of(density_x, density_y) if has_unit else 1.0,
@@ -126,14 +130,14 @@ def decode_heif(path: Path) -> Stored:
     _check_heif_is_whole(path)
     heif = pi_heif.open_heif(path, convert_hdr_to_8bit=False)
     check_size(*heif.size)
-    pixels = np.array(heif)
+    pixels, alpha = split_alpha(np.array(heif))
     named = heif.info.get("nclx_profile")
     profile = heif.info.get("icc_profile")
     encoding = None
     if named and not profile:
         encoding = from_cicp(named["color_primaries"], named["transfer_characteristics"])
     tags = read_tags(heif.info.get("exif"))
-    return Stored(pixels[..., :3] if pixels.ndim == 3 else pixels, encoding, profile, tags=tags)
+    return Stored(pixels, encoding, profile, tags=tags, alpha=alpha)
 
 
 def _openexr_encoding(header: dict[str, Any]) -> Encoding:
@@ -151,12 +155,13 @@ def decode_openexr(path: Path) -> Stored:
     data, frame = (np.array(header[name], int) for name in ("dataWindow", "displayWindow"))
     for low, high in (data, frame):
         check_size(*(high - low + 1).tolist())
-    pixels = read_exr(path)
+    pixels = read_exr_with_alpha(path)
     if (data != frame).any():
         move = np.column_stack([np.eye(2), data[0] - frame[0]])
         size = frame[1] - frame[0] + 1
         pixels = cv2.warpAffine(pixels, move, size.tolist(), flags=cv2.INTER_NEAREST)
+    pixels, alpha = split_alpha(pixels)
     encoding = _openexr_encoding(header)
     if (curve := encoding.curves[0]) is not linear_curve:
         pixels = curve(np.maximum(pixels, 0)).astype(np.float32)
-    return Stored(pixels, encoding, pixel_aspect=header.get("pixelAspectRatio", 1.0))
+    return Stored(pixels, encoding, pixel_aspect=header.get("pixelAspectRatio", 1.0), alpha=alpha)

@@ -23,7 +23,7 @@ def _paired(path: Path, plate: Plate) -> Plate:
     One as long as the clip, or as the part in use, is paired with it in order; any other by number.
     """
     if not (plate.clip and (matte := open_clip(path))):
-        return replace(read_plate(path), clip=None)
+        return replace(read_plate(path, is_matte=True), clip=None)
     used = plate.clip.numbers
     as_long = (each for each in (plate.clip.whole, used) if len(each) == len(matte.whole))
     shift = matte.whole[0] - next(as_long, matte.whole)[0]
@@ -31,7 +31,7 @@ def _paired(path: Path, plate: Plate) -> Plate:
     if first not in matte.whole or last not in matte.whole:
         has = frames_named(matte.whole[0], matte.whole[-1])
         raise PanoError(f"{path} has {has}, but the plate needs {frames_named(first, last)}")
-    return read_plate(path, frames=(first, last))
+    return read_plate(path, frames=(first, last), is_matte=True)
 
 
 def read_matte(path: Path, plate: Plate) -> Plate:

@@ -17,9 +17,9 @@ from ..errors import PanoError
 from ..imaging.encoding import LINEAR, Encoding
 from ..imaging.standards import cineon_curve, kodak_log_curve
 from .formats import raw_refusal
-from .stored import Stored, check_size
+from .stored import Stored, check_size, split_alpha
 
-OPTIONS = {"oiio:UnassociatedAlpha": 1}  # alpha is ignored, so it must not darken the colours
+OPTIONS = {"oiio:UnassociatedAlpha": 1}  # a photo's alpha must not darken its colours
 TIFF_CMYK = 5  # photometric interpretations
 TIFF_LAB = (8, 9, 10)
 TIFF_SENSOR_DATA = (32803, 34892)
@@ -86,7 +86,7 @@ def _pixels(reader: Any, channels: int) -> Any:
     pixels = reader.read_image(reader.current_subimage(), 0, 0, channels, depth)
     if pixels is None or reader.has_error:  # a truncated TIFF comes back half filled
         raise OSError(reader.geterror())
-    return pixels[..., 0] if channels == 1 else pixels
+    return pixels
 
 
 def decode_with_openimageio(path: Path, kind: str | None) -> Stored:
@@ -100,8 +100,9 @@ def decode_with_openimageio(path: Path, kind: str | None) -> Stored:
         if colour_model == TIFF_CMYK:  # for the profile to convert
             with _opened(path, kind, OPTIONS | {"oiio:RawColor": 1}) as inks:
                 pixels = _pixels(inks, 4)
+            alpha = None
         else:
-            pixels = _pixels(reader, 3 if spec.nchannels >= 3 else 1)
+            pixels, alpha = split_alpha(_pixels(reader, min(spec.nchannels, 4)))
     profile = spec.get("ICCProfile")
     return Stored(
         pixels,
@@ -109,4 +110,5 @@ def decode_with_openimageio(path: Path, kind: str | None) -> Stored:
         None if profile is None else np.asarray(profile, np.uint8).tobytes(),
         spec.get("Orientation", 1),
         spec.get("PixelAspectRatio", 1.0),
+        alpha=alpha,
     )

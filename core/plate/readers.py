@@ -25,13 +25,15 @@ from .plate import Plate
 from .sequence import NumberedPictures, is_sequence
 from .solar import sun_from_exif
 from .stored import Stored
+from .transparency import as_matte
 
 # A photo that was saved in an HDR format has nothing above white but its codec's ringing.
 RINGING_PEAK = 1.5
 ABOVE_WHITE = 1.05
 RINGING_SHARE = 0.02
 
-DECODERS: dict[str | None, Callable[[Path], Stored]] = {
+Decoder = Callable[[Path], Stored]
+DECODERS: dict[str | None, Decoder] = {
     **dict.fromkeys(("jpeg", "webp", "gif", "bmp"), decoders.decode_photo),
     "png": decoders.decode_png,
     "tiff": decoders.decode_tiff,
@@ -79,6 +81,10 @@ def _decode(path: Path) -> Stored:
     return DECODERS[kind](path) if kind in DECODERS else decode_with_openimageio(path, kind)
 
 
+def _decode_matte(path: Path) -> Stored:
+    return as_matte(_decode(path))
+
+
 def _as_plate(stored: Stored, inside_bars: bool) -> Plate:
     original = stored.picture()
     pixels = _working_pixels(original)
@@ -89,11 +95,13 @@ def _as_plate(stored: Stored, inside_bars: bool) -> Plate:
     return Plate(pixels, hfov, exif_sun=sun, original=original, bars=bars)
 
 
-def open_clip(path: Path, frames: Sequence[float] | None = None) -> Clip | None:
+def open_clip(
+    path: Path, frames: Sequence[float] | None = None, decode: Decoder = _decode
+) -> Clip | None:
     """A movie, or a sequence named with #. None for a still."""
     with causes_named(path):
         if is_sequence(path):
-            return NumberedPictures.open(path, frames, _decode)
+            return NumberedPictures.open(path, frames, decode)
         if container := container_of(path):
             from .movie import Movie  # FFmpeg is slow to load, and stills do without it
 
@@ -102,17 +110,22 @@ def open_clip(path: Path, frames: Sequence[float] | None = None) -> Clip | None:
 
 
 def read_plate(
-    path: Path, inside_bars: bool = False, frames: Sequence[float] | None = None
+    path: Path,
+    inside_bars: bool = False,
+    frames: Sequence[float] | None = None,
+    is_matte: bool = False,
 ) -> Plate:
     """Raises `PanoError`, naming the file and the cause, if it cannot be read whole.
 
     `inside_bars` sets a letterbox aside. It is for photos: in a mask or a panorama, black is data.
     A clip gives its first frame. `frames` are the first and the last to use of it.
+    `is_matte` reads its transparency too, which a photo's colours are taken without.
     """
+    decode = _decode_matte if is_matte else _decode
     with causes_named(path):
-        if clip := open_clip(path, frames):
+        if clip := open_clip(path, frames, decode):
             plate = _as_plate(next(clip.stored(clip.numbers[:1])), inside_bars)
             return replace(plate, clip=clip) if len(clip.numbers) > 1 else plate
         if format_of(path) == "fspy":
             return _read_fspy(path, inside_bars)
-        return _as_plate(_decode(path), inside_bars)
+        return _as_plate(decode(path), inside_bars)

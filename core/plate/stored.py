@@ -34,6 +34,14 @@ def check_size(width: int, height: int) -> None:
         raise PanoError(f"{width}x{height} is past the limit of 200 megapixels")
 
 
+def split_alpha(pixels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any] | None]:
+    """Grey or RGB pixels, apart from the alpha that may follow them as a last channel."""
+    channels = np.atleast_3d(pixels)
+    count = channels.shape[2]
+    colour = channels[..., :3] if count >= 3 else channels[..., 0]
+    return colour, channels[..., -1] if count in (2, 4) else None
+
+
 @dataclass(frozen=True)
 class Stored:
     pixels: NDArray[Any]  # grey (H, W), RGB (H, W, 3) or CMYK (H, W, 4); uint8, uint16 or float32
@@ -42,6 +50,7 @@ class Stored:
     orientation: int = 1
     pixel_aspect: float = 1.0  # a pixel's width over its height
     tags: Tags = field(default_factory=Tags)
+    alpha: NDArray[Any] | None = None  # (H, W); a photo ignores it, and a mask does not
 
     def picture(self) -> Picture:
         """Upright RGB with square pixels, all of them finite."""

@@ -53,16 +53,18 @@ def _blank(scene: bpy.types.Scene, role: str, name: str) -> bpy.types.Image:
 
 
 def _loaded(path: Path, name: str) -> bpy.types.Image:
-    if not path.is_file():
-        raise PanoError(f"{path} is no single file, so it cannot be painted on")
-    image = bpy.data.images.load(str(path))
-    if not image.size[0]:
-        bpy.data.images.remove(image)
-        raise PanoError(f"Blender cannot read {path}, so it cannot be painted on")
-    image.name = name
+    """As the engine reads it. The image is not tied to the file, which painting must not change."""
+    from ..core.plate import read_plate
+
+    matte = read_plate(path, is_matte=True)
+    if matte.clip:
+        raise PanoError(f"{path} is a clip, so it cannot be painted on")
+    width, height = matte.size
+    pixels = np.ones((height, width, 4), np.float32)
+    pixels[::-1, :, :3] = matte.srgb(matte.size)
+    image = bpy.data.images.new(name, width, height)
+    image.pixels.foreach_set(pixels.ravel())
     image.pack()
-    # Or unpacking the painting would write over the artist's file.
-    image.filepath_raw = image.packed_files[0].filepath = f"//textures/painted_{path.name}"
     return image
 
 
