@@ -7,7 +7,7 @@ from bpy.types import Context
 
 from ..core.library.poly_haven_names import CREDIT, holds_downloads
 from ..scene.animation import blend_by_frame
-from ..scene.owned import has_rig, is_baked, part_of, sources_of
+from ..scene.owned import PANORAMA, has_rig, is_baked, part_of, sources_of
 from .widgets import MAIN_PANEL, Folded, Sidebar, fields, paragraph
 
 
@@ -23,7 +23,7 @@ class SurroundingsPanel(Sidebar, bpy.types.Panel):
     def draw(self, context: Context) -> None:
         scene = context.scene
         settings = scene.pano_extrapolate
-        if (panorama := part_of(scene, "Ambient")) and panorama.preview:
+        if (panorama := part_of(scene, PANORAMA)) and panorama.preview:
             self.layout.template_icon(panorama.preview.icon_id, scale=8)
         for place in borrowed_places(scene):
             is_credited = holds_downloads(Path(settings.library_folder() or "", place).parent)

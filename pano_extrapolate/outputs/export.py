@@ -4,7 +4,6 @@ import math
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -19,7 +18,7 @@ from ..core.options import EXPORT_FILES
 from ..scene.fingerprints import curves_of
 from ..scene.footage import CLIP
 from ..scene.key_light import gain_nodes
-from ..scene.owned import Owned, calibration_of
+from ..scene.owned import PANORAMA, Owned, calibration_of
 from ..scene.set_mesh import SET_ROLES
 from ..scene.shade import CASTER
 from ..scene.surroundings import TO_BLENDER_PANORAMA
@@ -27,9 +26,8 @@ from ..scene.units import units_per_metre
 from ..scene.world import show_panorama
 from .portable_lamps import portable_lamp
 from .portable_set import portable_set
-from .textures import encoded_srgb, marked_linear, read_light
+from .textures import Textures, linear_textures, read_light, srgb_textures
 
-Convert = Callable[[bpy.types.Image], bpy.types.Image]  # an EXR, into a texture for one format
 SCALE_NODE = "Metres"  # round a scene in other units, as both exporters take a unit for a metre
 
 
@@ -40,14 +38,6 @@ def _rendered(branch: bpy.types.LayerCollection) -> Iterator[bpy.types.Object]:
         yield from (obj for obj in branch.collection.objects if not obj.hide_render)
     for child in branch.children:
         yield from _rendered(child)
-
-
-def _texture(image: bpy.types.Image | None, convert: Convert, undo: ExitStack) -> bpy.types.Image:
-    if image is None or Path(image.filepath).suffix.lower() != ".exr":
-        return image
-    converted = convert(image)
-    undo.callback(bpy.data.images.remove, converted)
-    return converted
 
 
 def _replace_old_world(owned: Owned, undo: ExitStack) -> None:
@@ -79,10 +69,22 @@ def _new_collection(objects: set[bpy.types.Object], undo: ExitStack) -> bpy.type
     return collection
 
 
+def _is_moving(owned: Owned) -> bool:
+    """Whether the files are to hold the scene's whole range of frames, and not the current one."""
+    camera = owned.scene.camera
+    return bool(owned.get(CLIP) or (camera and curves_of(camera)))
+
+
+def _frames(owned: Owned) -> range:
+    """Those that the files hold, beside the current one."""
+    scene = owned.scene
+    return range(scene.frame_start, scene.frame_end + 1) if _is_moving(owned) else range(0)
+
+
 def _gather(
     owned: Owned,
     layer: bpy.types.ViewLayer,
-    convert: Convert,
+    textures: Textures,
     has_area_lamps: bool,
     undo: ExitStack,
 ) -> bpy.types.Collection:
@@ -93,8 +95,7 @@ def _gather(
     objects = {obj for obj in rendered if obj.type != "CAMERA"}
     objects -= {owned.get(role) for role in (*SET_ROLES, CASTER)}
     if owned.get("Set") in rendered:
-        around, plate = (_texture(owned.get(role), convert, undo) for role in ("Ambient", "Plate"))
-        copies = portable_set(owned, read_light(owned.get("Ambient")), around, plate, rendered)
+        copies = portable_set(owned, textures, rendered, _frames(owned))
         undo.callback(bpy.data.batch_remove, copies)
         objects.add(copies[0])
     if scene.camera:
@@ -127,15 +128,9 @@ def _shown(collection: bpy.types.Collection, layer: bpy.types.ViewLayer) -> str:
     return collection.name
 
 
-def _is_moving(owned: Owned) -> bool:
-    """Whether the files are to hold the scene's whole range of frames, and not the current one."""
-    camera = owned.scene.camera
-    return bool(owned.get(CLIP) or (camera and curves_of(camera)))
-
-
 def _write_usd(owned: Owned, layer: bpy.types.ViewLayer, folder: Path, undo: ExitStack) -> None:
     (name,) = EXPORT_FILES["usd"]
-    collection = _gather(owned, layer, marked_linear, has_area_lamps=True, undo=undo)
+    collection = _gather(owned, layer, linear_textures(owned, undo), has_area_lamps=True, undo=undo)
     if not math.isclose(units := units_per_metre(owned.scene), 1):
         collection = _scaled(collection, 1 / units, undo)
     bpy.ops.wm.usd_export(
@@ -148,13 +143,13 @@ def _write_usd(owned: Owned, layer: bpy.types.ViewLayer, folder: Path, undo: Exi
 def _write_glb(owned: Owned, layer: bpy.types.ViewLayer, folder: Path, undo: ExitStack) -> None:
     """glTF has no dome light. Viewers load a panorama beside it, centred on +x as Blender's are."""
     name, panorama_name = EXPORT_FILES["glb"]
-    convert = partial(encoded_srgb, folder=folder)
+    textures = srgb_textures(owned, folder, undo)
     if _is_moving(owned):  # the exporter stays at the last frame
         undo.callback(owned.scene.frame_set, owned.scene.frame_current)
     bpy.ops.export_scene.gltf(
         filepath=str(folder / name),
         export_format="GLB",
-        collection=_shown(_gather(owned, layer, convert, has_area_lamps=False, undo=undo), layer),
+        collection=_shown(_gather(owned, layer, textures, has_area_lamps=False, undo=undo), layer),
         use_active_scene=True,
         export_cameras=True,
         export_lights=True,
@@ -169,7 +164,7 @@ def _write_glb(owned: Owned, layer: bpy.types.ViewLayer, folder: Path, undo: Exi
     # Blender 5.3 would drop the objects of a scaled instance, as they are in other collections too.
     if not math.isclose(units := units_per_metre(owned.scene), 1):
         scale_scene(folder / name, SCALE_NODE, 1 / units)
-    panorama = read_light(owned.get("Ambient"))
+    panorama = read_light(owned.get(PANORAMA))
     turn = TO_BLENDER_PANORAMA - owned.record["turn"]
     columns = round(turn / math.tau * panorama.shape[1])
     write_exr(folder / panorama_name, np.roll(panorama, columns, 1))
@@ -195,7 +190,7 @@ def export_scene(
     """Write the `EXPORT_FILES` of each format, from the current scene, and leave it as it was."""
     owned = Owned(scene)
     for kind in formats:
-        if not (owned.get("Ambient") and owned.get("Ambient").size[0]):
+        if not (owned.get(PANORAMA) and owned.get(PANORAMA).size[0]):
             raise PanoError("the rig has lost its panorama: press Extrapolate Environment again")
         with ExitStack() as undo:
             scratch = Path(undo.enter_context(TemporaryDirectory(ignore_cleanup_errors=True)))

@@ -24,6 +24,8 @@ from .portable_lamps import area_sides
 from .textures import read_grey
 
 FAINT_SUN = 0.03  # of the sky's light: a sun below it is not worth an opening
+MOST_FRAMES = 100  # at which moving objects are looked for
+PATH_STEP = 0.25  # of an object's radius, between the places along its path
 WITHOUT_SURFACE = ("LIGHT", "CAMERA", "ARMATURE", "LATTICE", "SPEAKER", "LIGHT_PROBE")
 
 
@@ -31,6 +33,23 @@ def _bounding_ball(obj: bpy.types.Object) -> tuple[Vector, float]:
     low = Vector(np.min(obj.bound_box, 0))
     high = Vector(np.max(obj.bound_box, 0))
     return obj.matrix_world @ ((low + high) / 2), obj.dimensions.length / 2
+
+
+def _places_passed(
+    scene: bpy.types.Scene, objects: list[bpy.types.Object], frames: range
+) -> list[tuple[Vector, float]]:
+    """A ball round each object where it is now, and more along any path that it takes."""
+    paths = [[_bounding_ball(obj)] for obj in objects]
+    now = scene.frame_current
+    for frame in frames[:: 1 + len(frames) // MOST_FRAMES]:
+        scene.frame_set(frame)
+        for obj, path in zip(objects, paths, strict=True):
+            centre, radius = _bounding_ball(obj)
+            if (centre - path[-1][0]).length > PATH_STEP * radius:
+                path.append((centre, radius))
+    if frames:
+        scene.frame_set(now)
+    return [place for path in paths for place in path]
 
 
 def _probe_places(owned: Owned) -> list[tuple[Vector, float]]:
@@ -44,10 +63,11 @@ class LightPaths:
     """From the rig's lamps to the objects and to the probes' places, in the set's own axes.
 
     `rendered` is all that the view layer renders, and `panorama` the light beside the lamps'.
+    Objects are followed through `frames`.
     """
 
     def __init__(
-        self, owned: Owned, rendered: Collection[bpy.types.Object], panorama: Array
+        self, owned: Owned, rendered: Collection[bpy.types.Object], panorama: Array, frames: range
     ) -> None:
         self.owned = owned
         self.rendered = rendered
@@ -55,10 +75,10 @@ class LightPaths:
         self.to_set = owned.get("Set").matrix_world.inverted()
         self.camera_height = self.frame.position[2]
         self.sun = self._sun(panorama)
-        subjects = (
+        subjects = [
             obj for obj in rendered if not (obj.is_shadow_catcher or obj.type in WITHOUT_SURFACE)
-        )
-        places = [*_probe_places(owned), *map(_bounding_ball, subjects)]
+        ]
+        places = [*_probe_places(owned), *_places_passed(owned.scene, subjects, frames)]
         balls = (self._in_set(*place) for place in places)
         self.balls = [ball for ball in balls if 0 < ball[1] < LARGEST_BALL * self.camera_height]
 

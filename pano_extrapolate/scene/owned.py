@@ -14,6 +14,7 @@ from .colour_spaces import LINEAR, SRGB, choose
 
 RECORD = "pano_extrapolate_rig"  # a custom property of the scene, so it outlives the add-on
 FORMAT_VERSION = 2
+PANORAMA = "Ambient"  # the role of the world's picture, by the name that saved rigs have for it
 RENAMED = {"BLENDER_EEVEE_NEXT": "BLENDER_EEVEE"} if bpy.app.version >= (5, 0) else {}
 
 
