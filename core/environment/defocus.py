@@ -30,7 +30,7 @@ def measure_focus(plate: Plate, geometry: Geometry, frame: Camera, pixel: Sequen
     sharp = float(geometry.camera.warp(nearness, ray[None])[0][0, 0])
 
     size = plate.size_within(SIDE)
-    on_edge, slopes = find_edges(np.sqrt(plate.linear(size)[..., 1] * plate.exposure))
+    on_edge, slopes = find_edges(np.sqrt(plate.exposed(size)[..., 1]))
     offsets = np.abs(cv2.resize(nearness, size)[on_edge] - sharp)
     bands = np.minimum(offsets * BANDS / (offsets.max(initial=0) + 1e-9), BANDS - 1).astype(int)
     members = [bands == band for band in range(BANDS)]

@@ -59,7 +59,7 @@ def _upright_detail(picture: Array, is_known: Mask) -> Array:
 def estimate_gloss(plate: Plate, geometry: Geometry) -> float:
     """0 for matt ground, and for any that has nothing in the picture to mirror; 1 for polished."""
     size = plate.size_within(SIDE)
-    light = np.clip(luminance(plate.linear(size)) * plate.exposure, 0, 1).astype(np.float32)
+    light = np.clip(luminance(plate.exposed(size)), 0, 1).astype(np.float32)
     is_ground = cv2.erode(cv2.resize(geometry.plate_ground, size), np.ones((3, 3), np.uint8)) > 0.9
     is_ground &= np.isfinite(geometry.onto_ground(geometry.camera.rays(light.shape))[..., 0])
     # OpenCV looks up at most 32,767 rows at a time.

@@ -155,11 +155,11 @@ def _white(light: Array) -> float:
 def measure_finish(plate: Plate) -> Finish:
     tiles = _tiles(plate)
     fine_grain, coarse_grain = (each / math.sqrt(plate.exposure) for each in _grain(tiles))
-    small = plate.linear(plate.size_within(512)) * plate.exposure  # where noise has averaged out
+    small = plate.exposed(plate.size_within(512))  # where noise has averaged out
     return Finish(
         fine_grain,
         coarse_grain,
         blur_of(np.concatenate([find_edges(tile)[1] for tile in tiles])),
-        black=_black(small) / plate.exposure,
-        white=UNCLIPPED_WHITE / plate.exposure if plate.is_linear else _white(small),
+        black=_black(small) * plate.white,
+        white=UNCLIPPED_WHITE * plate.white if plate.is_linear else _white(small),
     )
