@@ -1,28 +1,32 @@
 """Noticing that a file which an option names has changed, without reading it."""
 
-import glob
-import re
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
+from .errors import PanoError
 from .io.files import stamp
 from .library.listing import list_places
 from .options import Options
+from .plate.sequence import is_sequence, numbered_files
 
 
 def _files(path: Path) -> Iterable[Path]:
-    """Those of a folder, or of a numbered sequence; or else that one."""
     if path.is_dir():
-        return path.glob("[!.]*")
-    if "#" in path.name:
-        return path.parent.glob(re.sub("#+", "*", glob.escape(path.name)))
+        return sorted(path.glob("[!.]*"))
+    if is_sequence(path):
+        with suppress(PanoError, OSError):  # whatever reads it will say why
+            return numbered_files(path).values()
     return [path]
 
 
+def file_stamps(path: Path) -> dict[str, tuple[int, int] | None]:
+    """By name: of a folder's files, or of a numbered sequence's; or else of that one."""
+    return {each.name: stamp(each) for each in _files(path)}
+
+
 def _stamps(option: str, path: Path) -> object:
-    if option == "library" and path.is_dir():
-        return list_places(path)
-    return [(each.name, stamp(each)) for each in sorted(_files(path))]
+    return list_places(path) if option == "library" and path.is_dir() else file_stamps(path)
 
 
 def input_stamps(options: Options) -> dict[str, object]:

@@ -9,12 +9,26 @@ from bpy.types import Context, Event
 
 from ..core.errors import PanoError
 from ..interface.live import follower
+from ..interface.photo import is_other_photo
 from ..scene.key_light import lamp_is_ahead
 from ..scene.owned import has_rig, held_roles, is_baked
 from .working import WorkerOperator
 
 if TYPE_CHECKING:
     from ..interface.job import Job
+
+
+def _apply(context: Context, job: "Job", keep_render_settings: bool = True) -> None:
+    """And then follow whatever was edited while the job ran."""
+    job.apply(context.view_layer.name, keep_render_settings)
+    scene = context.scene
+    is_edited = scene.pano_extrapolate.state() != job.state or lamp_is_ahead(scene)
+    if is_edited and scene.session_uid == job.scene_id:
+        follower.nudge(scene)
+
+
+def _has_rig_of_photo(scene: bpy.types.Scene) -> bool:
+    return has_rig(scene) and not is_other_photo(scene, scene.pano_extrapolate.filepath)
 
 
 class ExtrapolateEnvironment(WorkerOperator, bpy.types.Operator):
@@ -32,11 +46,7 @@ class ExtrapolateEnvironment(WorkerOperator, bpy.types.Operator):
         return Job(context.scene, filepath=self.filepath, bake=is_baked(context.scene))
 
     def finish(self, context: Context, job: "Job") -> None:
-        job.apply(context.view_layer.name, keep_render_settings=False)
-        scene = context.scene
-        is_edited = scene.pano_extrapolate.options() != job.asked or lamp_is_ahead(scene)
-        if is_edited and scene.session_uid == job.scene_id:  # while the job ran
-            follower.nudge(scene)
+        _apply(context, job, keep_render_settings=False)
         if context.space_data and context.space_data.type == "VIEW_3D":
             context.space_data.region_3d.view_perspective = "CAMERA"
             shading = context.space_data.shading  # Material Preview has lights of its own
@@ -69,7 +79,7 @@ class RebuildPart(WorkerOperator, bpy.types.Operator):
         return Job(context.scene, bake=is_baked(context.scene), rebuild=rebuild)
 
     def finish(self, context: Context, job: "Job") -> None:
-        job.apply(context.view_layer.name)
+        _apply(context, job)
 
 
 class BakeBlend(WorkerOperator, bpy.types.Operator):
@@ -92,7 +102,7 @@ class BakeBlend(WorkerOperator, bpy.types.Operator):
         return Job(context.scene, bake=True)
 
     def finish(self, context: Context, job: "Job") -> None:
-        job.apply(context.view_layer.name)
+        _apply(context, job)
 
 
 class ExportFiles(WorkerOperator, bpy.types.Operator):
@@ -100,6 +110,7 @@ class ExportFiles(WorkerOperator, bpy.types.Operator):
 
     bl_idname = "pano_extrapolate.export_files"
     bl_label = "Export Panorama, Mesh and Camera"
+    bl_options = {"UNDO"}
 
     directory: StringProperty(name="Folder", subtype="DIR_PATH")
     formats: EnumProperty(
@@ -110,24 +121,38 @@ class ExportFiles(WorkerOperator, bpy.types.Operator):
         default={"usd", "glb"},
     )
 
+    has_updated = False
+
     def invoke(self, context: Context, _event: Event) -> set[str]:
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
 
     def start(self, context: Context) -> "Job":
+        """The scene's files are made from the rig, so one that is behind is updated first."""
         from ..core.io.files import unused_path
         from ..core.plate.sequence import plain_stem
         from ..interface.job import Job
 
-        name = plain_stem(Path(context.scene.pano_extrapolate.filepath or "environment"))
+        scene = context.scene
+        is_behind = scene.pano_extrapolate.is_behind or lamp_is_ahead(scene)
+        if is_behind and self.formats and not self.has_updated and _has_rig_of_photo(scene):
+            return Job(scene, bake=is_baked(scene))
+        name = plain_stem(Path(scene.pano_extrapolate.filepath or "environment"))
         self.folder = unused_path(Path(bpy.path.abspath(self.directory), name))
-        return Job(context.scene, "export", export_to=self.folder)
+        return Job(scene, "export", export_to=self.folder)
 
-    def finish(self, context: Context, job: "Job") -> None:
+    def finish(self, context: Context, job: "Job") -> bool:
         from ..outputs.export import export_scene
 
         if context.scene.session_uid != job.scene_id:
             raise PanoError("the scene was switched during the export: export again")
-        if has_rig(context.scene):
+        if job.task != "export":
+            _apply(context, job)
+            self.has_updated = True
+            return True
+        if _has_rig_of_photo(context.scene):
             export_scene(context.scene, context.view_layer, self.folder, sorted(self.formats))
-        self.report({"INFO"}, f"Exported to {self.folder}")
+            self.report({"INFO"}, f"Exported to {self.folder}")
+        else:
+            self.report({"WARNING"}, f"Exported to {self.folder}, but this photo has no rig yet")
+        return False

@@ -26,7 +26,8 @@ class WorkerOperator:
         """Returns a `Job` or an `Errand`."""
         raise NotImplementedError
 
-    def finish(self, context: Context, job: Any) -> None:
+    def finish(self, context: Context, job: Any) -> bool | None:
+        """Returns True if that job only made way for another, which `start` is then asked for."""
         raise NotImplementedError
 
     def invoke(self: bpy.types.Operator, context: Context, _event: Event) -> set[str]:
@@ -49,17 +50,21 @@ class WorkerOperator:
     def advance(self: bpy.types.Operator, context: Context, wait: bool) -> set[str]:
         outcome = "CANCELLED"
         try:
-            if worker.finished(wait):
-                self.finish(context, self.job)
-                outcome = "FINISHED"
-            else:
-                outcome = "PASS_THROUGH"
+            outcome = "FINISHED" if self._is_done(context, wait) else "PASS_THROUGH"
         except (PanoError, OSError) as error:
             self.report({"ERROR"}, str(error))
         finally:
             if outcome != "PASS_THROUGH":
                 self.cancel(context)
         return {outcome}
+
+    def _is_done(self: bpy.types.Operator, context: Context, wait: bool) -> bool:
+        while worker.finished(wait):
+            if not self.finish(context, self.job):
+                return True
+            self.job.close()
+            self.job = self.start(context)
+        return False
 
     def modal(self: bpy.types.Operator, context: Context, event: Event) -> set[str]:
         if event.type not in ("ESC", "TIMER"):

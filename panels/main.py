@@ -64,6 +64,8 @@ class MainPanel(Sidebar, bpy.types.Panel):
         scene = context.scene
         if follower.failed_id == scene.session_uid:
             paragraph(self.layout, context, follower.error, "CANCEL")
+        if scene.pano_extrapolate.is_behind and not scene.pano_extrapolate.live:
+            paragraph(self.layout, context, "Live is off: press the button to update", "INFO")
         if worker.notice:
             paragraph(self.layout, context, worker.notice, "INFO")
         if tracking := _tracking(scene):

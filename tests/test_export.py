@@ -94,9 +94,8 @@ def photograph(units=1):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("file", "roofed"), [("scene.usdz", True), ("scene.usdz", False), ("scene.glb", False)]
-)
+@pytest.mark.parametrize("file", ["scene.usdz", "scene.glb"])
+@pytest.mark.parametrize("roofed", [True, False])
 def test_the_file_lights_a_grey_ball_as_the_edited_rig_does(
     tmp_path, record_property, file, roofed
 ):
@@ -230,6 +229,30 @@ def test_a_moving_camera_is_exported_with_its_path(tmp_path, kind):
         )
 
 
+def test_the_sun_is_let_in_along_a_moving_objects_path(tmp_path):
+    empty_scene()
+    scene = build(describe(tmp_path))
+    add_ball()
+    ball = bpy.context.object
+    ball.location = (2, 3, BALL_RADIUS)
+    ball.keyframe_insert("location", frame=1)
+    ball.location = (2, -2, BALL_RADIUS)
+    ball.keyframe_insert("location", frame=5)
+    scene.camera.keyframe_insert("location", frame=1)
+    scene.frame_end = 5
+    scene.frame_set(1)
+    export(tmp_path, "glb")
+    assert scene.frame_current == 1
+    scene = load(tmp_path / "scene.glb")
+    bpy.data.objects.remove(next(obj for obj in scene.objects if "Sphere" in obj.name))
+    graph = bpy.context.evaluated_depsgraph_get()
+    is_shaded = [
+        scene.ray_cast(graph, (2, y, BALL_RADIUS), known_room.SUN.direction.tolist())[0]
+        for y in (3, 0.5, -2, -3.8)
+    ]
+    assert is_shaded == [False, False, False, True]
+
+
 def state():
     kinds = "objects meshes images materials worlds lights collections"
     scene = bpy.context.scene
@@ -263,7 +286,8 @@ def test_the_artists_edits_to_the_set_are_exported(tmp_path):
     surfaces.data.vertices[floor.vertices[0]].co.z = -7
     export(tmp_path, "glb")
     record = gltf_record(tmp_path / "scene.glb")
-    assert {each["name"] for each in record["materials"]} == {"Set Panorama", "Set Plate", "Rug"}
+    glowing = {"Set Panorama", "Set Plate", "Set Highlights"}
+    assert {each["name"] for each in record["materials"]} == {*glowing, "Rug"}
     assert min(each["min"][1] for each in record["accessors"] if "min" in each) == -7
 
 
@@ -327,6 +351,21 @@ def test_export_files_carries_the_lamps_edits(scene, street, tmp_path):
     assert np.allclose(key.irradiance, (50, 25, 12.5), rtol=0.05)
     load(folder / "scene.usdz")
     assert of_type("LIGHT").data.energy == pytest.approx(50)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("live", [True, False])
+def test_export_files_waits_for_a_corrected_sun(scene, street, tmp_path, live):
+    press(street)
+    scene.pano_extrapolate.live = live
+    buttons.sun_from_shadow(marks=(144, 170, 144, 130, 100, 172))
+    assert buttons.export_files(directory=str(tmp_path), formats={"usd"}) == {"FINISHED"}
+    assert not scene.pano_extrapolate.is_behind
+    (folder,) = tmp_path.iterdir()
+    _, key = split_key(read_exr(folder / "panorama.exr"))
+    load(folder / "scene.usdz")
+    (sun,) = (obj for obj in bpy.data.objects if getattr(obj.data, "type", "") == "SUN")
+    assert key.direction[0] > 0.5 and np.allclose(towards(sun), key.direction, atol=0.03)
 
 
 @given(st.floats(-math.pi, math.pi), st.floats(-1.4, 1.4))

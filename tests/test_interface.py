@@ -23,6 +23,7 @@ from pano_extrapolate import operators, panels
 from pano_extrapolate.interface.errand import Offer
 from pano_extrapolate.interface.job import Job
 from pano_extrapolate.interface.live import follower
+from pano_extrapolate.interface.photo import PhotoFiles, is_other_photo
 from pano_extrapolate.interface.preferences import Preferences
 from pano_extrapolate.scene.edits import EditGuard
 from pano_extrapolate.scene.key_light import lamp_edits
@@ -342,6 +343,38 @@ def test_corrections_belong_to_one_photo(scene, settings, street, other_photo, t
     assert settings.options() == corrected != plain
     settings.filepath = other_photo
     assert settings.options() == plain
+
+
+def test_the_rigs_own_files_and_those_of_another_size_are_not_read(
+    scene, settings, street, other_photo, tmp_path, monkeypatch
+):
+    PhotoFiles.of(street).store(scene)
+    assert not is_other_photo(scene, shutil.copy(street, str(tmp_path / "moved.png")))
+    assert not is_other_photo(scene, str(tmp_path / "missing.png"))
+    monkeypatch.delattr("pano_extrapolate.core.plate.identity.digest")
+    assert not is_other_photo(scene, str(street))
+    assert is_other_photo(scene, other_photo)
+
+
+def test_a_change_waits_for_live_to_be_switched_on(scene, settings, requests):
+    settings.live = False
+    settings.seed = 3
+    assert follower.tick() is None and "Live is off" in " ".join(draw().labels)
+    settings.live = True
+    follower.resume(scene)
+    follower.tick()
+    assert [request.options.seed for request in requests] == [3]
+
+
+@pytest.mark.slow
+def test_what_is_changed_during_a_job_is_not_lost(scene, settings, other_photo):
+    window = Window()
+    button = unregistered(operators.RebuildPart, role="")
+    button.job = button.start(window)
+    settings.filepath = other_photo
+    settings.seed = 5
+    assert wait_for(button, window) == {"FINISHED"}
+    assert settings.filepath == other_photo and settings.is_behind
 
 
 def test_a_photo_given_to_the_button_starts_afresh(scene, settings, street, other_photo, requests):

@@ -81,7 +81,8 @@ def test_an_undone_edit_takes_its_update_back(scene, settings):
     before = dome()
     settings.seed = 5
     follow()
-    settings.live, settings.seed, settings.live = False, 0, True  # as an undo would, in silence
+    settings.live, settings.seed, settings.live = False, 0, True
+    settings.is_behind = False  # an undo changes it in silence
     follower.start_over(scene)
     assert follow() == [512, 1024] and np.array_equal(dome(), before)
 

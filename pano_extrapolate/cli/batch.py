@@ -16,7 +16,7 @@ from ..core.inference.runtime import Runtime
 from ..core.io.mesh_file import require_open3d
 from ..core.library.index import index_library
 from ..core.options import Options
-from ..core.plate import read_plate
+from ..core.plate import is_clip, read_plate
 from ..core.stages import EXTRAPOLATE, Stage, stages_up_to
 from ..core.surroundings.assembly import checked_library
 from ..outputs import keys
@@ -99,6 +99,8 @@ class Batch:
             calibration = shot.calibration  # a bad plate fails here, before it has a folder
         for doubt in calibration.doubts:
             self._say(plate, f"warning: {doubt}")
+        if self.options.frames and not is_clip(plate):
+            self._say(plate, "warning: it is a still, so --frames has no effect")
         while True:
             with Ledger.locked(folders.of[plate]) as ledger:
                 if not ledger.is_anothers(identity):

@@ -24,7 +24,7 @@ from ..scene.rig import build_rig, preview_surroundings
 from ..worker.client import worker
 from ..worker.request import Request, Task
 from .errand import start_worker
-from .photo import is_other_photo
+from .photo import PhotoFiles, is_other_photo
 from .preferences import absolute
 
 
@@ -47,6 +47,7 @@ class Job:
         settings = scene.pano_extrapolate
         self.task = task
         self.scene_id = scene.session_uid
+        self.given_filepath = filepath
         self.filepath = filepath or settings.filepath
         self.rebuild = rebuild
         if not (self.filepath or settings.movie_clip or settings.image):
@@ -55,6 +56,7 @@ class Job:
         is_unpicked = absolute(self.filepath) != absolute(settings.filepath)
         self.starts_afresh = is_unpicked and is_other_photo(scene, self.filepath)
         self.asked = settings.options(afresh=self.starts_afresh)
+        self.state = self.asked, settings.paintings
         self.frames = blend_by_frame(scene) if bake else {}
         self.frame_shift = frame_shift(None if self.filepath else settings.movie_clip)
         self.anchor = Matrix.Identity(4)
@@ -73,6 +75,7 @@ class Job:
 
     def _request(self, scene: bpy.types.Scene, folder: Path) -> Request:
         plate = absolute(self.filepath) or str(self._plate_in_file(scene.pano_extrapolate))
+        self.photo_files = PhotoFiles.of(Path(plate))  # before the worker reads them
         options = self.asked
         if has_rig(scene) and not is_other_photo(scene, plate):
             options = self._with_rigs_readings(scene, options)
@@ -129,11 +132,12 @@ class Job:
             matched_camera(scene) if self.uses_scene_camera else None,
             self.frame_shift,
         )
+        self.photo_files.store(scene)
         note_lamp_edits(scene, self.lamp_edits if is_same_photo else {})
         apply_grade(scene, settings.grade())
         if self.starts_afresh:
             settings.start_afresh()
-        settings.show_result(self.filepath, source)
+        settings.show_result(self.given_filepath, source)
 
     def close(self) -> None:
         worker.abandon()

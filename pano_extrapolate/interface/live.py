@@ -32,17 +32,24 @@ class Follower:
 
     def nudge(self, scene: bpy.types.Scene, is_blend: bool = False) -> None:
         """Note that a setting has changed. A baked rig is baked anew, unless it is the blend."""
-        if has_rig(scene) and scene.pano_extrapolate.live:
-            if self.scene_id != scene.session_uid:
-                self.give_way()  # that scene stays behind, and catches up when it is next shown
-            self.scene_id = scene.session_uid
-            self.error = ""
-            self.failed_id = None
-            self.changed_at = time.monotonic()
-            self.wants_preview = is_blend or not is_baked(scene)
-            scene.pano_extrapolate.is_behind = True
-            if not bpy.app.timers.is_registered(self._timer):
-                bpy.app.timers.register(self._timer, persistent=True)
+        if not has_rig(scene):
+            return
+        scene.pano_extrapolate.is_behind = True
+        if scene.pano_extrapolate.live:
+            self._follow(scene, is_blend)
+        elif self.scene_id == scene.session_uid:
+            self.stop()  # or the update in hand would be taken to include this change
+
+    def _follow(self, scene: bpy.types.Scene, is_blend: bool = False) -> None:
+        if self.scene_id != scene.session_uid:
+            self.give_way()  # that scene stays behind, and catches up when it is next shown
+        self.scene_id = scene.session_uid
+        self.error = ""
+        self.failed_id = None
+        self.changed_at = time.monotonic()
+        self.wants_preview = is_blend or not is_baked(scene)
+        if not bpy.app.timers.is_registered(self._timer):
+            bpy.app.timers.register(self._timer, persistent=True)
 
     def give_way(self) -> None:
         """Drop the job in hand, as a button wants the worker. It is tried again if still needed."""
@@ -93,10 +100,11 @@ class Follower:
             self.nudge(scene)
 
     def resume(self, scene: bpy.types.Scene) -> None:
-        """Take up an update that gave way to another scene's."""
+        """Take up an update that gave way to another scene's, or that waited for Live."""
+        settings = scene.pano_extrapolate
         has_failed = self.failed_id == scene.session_uid
-        if scene.pano_extrapolate.is_behind and self.scene_id is None and not has_failed:
-            self.nudge(scene)
+        if settings.live and settings.is_behind and self.scene_id is None and not has_failed:
+            self._follow(scene)
 
     def _advance(self) -> None:
         from .job import Job, find_scene

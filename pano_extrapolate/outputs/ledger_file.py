@@ -29,7 +29,7 @@ class Entry:
 def read(folder: Path) -> tuple[list[str], dict[str, Entry]]:
     """The plate's identity, and each stage's entry. A damaged ledger counts as an empty one."""
     try:
-        saved = json.loads((folder / FILE_NAME).read_text(encoding="utf-8"))
+        saved = json.loads((folder / FILE_NAME).read_bytes())
         version = saved.get("format_version", 1)
         if version > FORMAT_VERSION:
             raise PanoError(f"{folder} was made by a later release: update Pano Extrapolate")

@@ -68,7 +68,7 @@ class Settings(
     live: BoolProperty(
         name="Live", description="Update the rig whenever a setting changes", default=True
     )
-    is_behind: BoolProperty(description="A live update has yet to finish", options={"HIDDEN"})
+    is_behind: BoolProperty(description="The rig has yet to follow a change", options={"HIDDEN"})
     paintings: IntProperty(
         description="Counts the changes to masks, which are no settings",
         options={"HIDDEN"},
@@ -109,9 +109,9 @@ class Settings(
             self.property_unset(name)
 
     def show_result(self, filepath: str, source: "Environment") -> None:
-        """Show what was found."""
+        """Show what was found, and the photo if it did not come from these settings."""
         self.is_showing_result = True  # this is not the artist's editing, so it locks nothing
-        self.filepath = filepath
+        self.filepath = filepath or self.filepath
         self.show_camera(source.camera)
         self.show_height(source.camera_height)
         self.show_unless_held(gloss=source.gloss)
