@@ -102,6 +102,19 @@ def test_objects_keep_their_place_in_the_picture(rigged, shot, change):
         assert feet[1].z == pytest.approx(2) and probe.scale.x == pytest.approx(0.8)
 
 
+def test_an_object_stays_on_ground_that_comes_to_slope_or_is_levelled(rigged, shot):
+    level = environment(shot)
+    box = add_box((0, 0, 0))
+    drop_at(rigged, [box], (100, 150))
+    start = box.matrix_basis.copy()
+    build(rigged, replace(level, slope=(0, 0.1)))
+    assert box.location.z == pytest.approx(0.1 * box.location.y, abs=1e-4)
+    assert box.rotation_euler.x == pytest.approx(math.atan(0.1), abs=1e-4)
+    assert pixel_of(rigged, box.location) == pytest.approx((100, 150), abs=0.1)
+    build(rigged, level)
+    assert np.allclose(box.matrix_basis, start, atol=1e-4)
+
+
 def test_round_a_matched_camera_only_dropped_objects_are_carried(rigged, shot):
     matched, dropped = add_box((-2, 5, 0)), add_box((0, 0, 0))
     drop_at(rigged, [dropped], (144, 150))

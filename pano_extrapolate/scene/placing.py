@@ -40,7 +40,7 @@ class Surfaces:
         """The set has a gap round each thing that stands in front of another. Ground fills it."""
         point = self.on_set(origin, ray)
         if point is None:
-            point = on_ground(origin, ray, *_ground_plane(self.scene))
+            point = on_ground(origin, ray, *ground_plane(self.scene))
         if point is None:
             point = _tree(part_of(self.scene, "Skirts")).ray_cast(origin, ray)[0]
         return point
@@ -56,7 +56,7 @@ def _tree(obj: bpy.types.Object | None) -> BVHTree:
     return tree
 
 
-def _ground_plane(scene: bpy.types.Scene) -> tuple[Vector, Vector]:
+def ground_plane(scene: bpy.types.Scene) -> tuple[Vector, Vector]:
     """A point of it, and its unit normal."""
     if not (viewpoint := Viewpoint.of(scene)):
         return ORIGIN, UP
@@ -76,7 +76,7 @@ def on_ground(
 
 def standing_at(scene: bpy.types.Scene, point: Vector) -> Matrix:
     """The pose of an object there: lined up with the photo, and leaning with a sloping ground."""
-    through, normal = _ground_plane(scene)
+    through, normal = ground_plane(scene)
     is_on_ground = abs((point - through).dot(normal)) < ON_PLANE * (point - through).length
     lean = UP.rotation_difference(normal if is_on_ground else UP).to_matrix().to_4x4()
     return Matrix.Translation(point) @ lean @ lining_up(scene)

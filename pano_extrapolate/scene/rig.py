@@ -68,7 +68,10 @@ def build_rig(
     try:
         with EditGuard(scene, rebuild, afresh) as guard:
             # Round a camera that the artist has matched, their own objects are right as they are.
-            carrier = None if afresh else Carrier(owned, layer, viewpoint, bool(matched_camera))
+            placed_only = bool(matched_camera)
+            carrier = (
+                None if afresh else Carrier(owned, layer, viewpoint, source.slope, placed_only)
+            )
             if is_new:
                 switch_off_lights(owned)
             if takes_over:
