@@ -20,6 +20,7 @@ from ..geometry.camera import Camera
 from ..imaging.colour import auto_exposure, to_bytes
 from ..inference.runtime import Runtime
 from ..io.model_file import SHIPPED
+from ..library.listing import find_manifest
 from ..options import Options
 from ..pipeline import Shot
 from ..plate import Plate
@@ -83,7 +84,7 @@ class Study:
         self.options = Options(width=2 * HEIGHT, pitch=0, roll=0, model=model)
         self.look = Look(self.options, self.runtime)
         Look(replace(self.options, model=unguided or model), self.runtime)  # to fail early
-        listed = [folder for folder in folders if (folder / "manifest.csv").exists()]
+        listed = [folder for folder in folders if find_manifest(folder)]
         if not (training or listed):
             raise UsageError("give the panoramas that the model was trained on with --training")
         self.scenes = dict(readable(find_panoramas(folders, held_out=True), 2 * HEIGHT))

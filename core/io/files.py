@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout, suppress
 from itertools import chain, count
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -51,6 +52,21 @@ def unused_path(wanted: Path) -> Path:
     """`wanted`, or else `wanted-2` and so on, so that nothing is replaced."""
     numbered = (wanted.with_stem(f"{wanted.stem}-{number}") for number in count(2))
     return next(path for path in chain([wanted], numbered) if not path.exists()).absolute()
+
+
+def _refuse_constant(name: str) -> float:
+    raise ValueError(f"{name} is no finite number")
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """An object that someone may have typed."""
+    try:
+        record = json.loads(path.read_bytes(), parse_constant=_refuse_constant)
+    except ValueError as error:
+        raise PanoError(f"{path} cannot be read as JSON: {error}") from error
+    if not isinstance(record, dict):
+        raise PanoError(f"{path} must hold a JSON object, in braces")
+    return record
 
 
 def write_json(path: Path, content: object) -> None:

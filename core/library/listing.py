@@ -3,6 +3,7 @@
 import csv
 import os
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,7 +14,10 @@ from ..errors import PanoError, UsageError
 from ..gan.guide import tidy_label
 from .poly_haven_names import POLY_HAVEN_MANIFEST
 
-MANIFESTS = (POLY_HAVEN_MANIFEST, "manifest.csv")
+MANIFEST = "manifest.csv"
+MANIFESTS = (POLY_HAVEN_MANIFEST, MANIFEST)
+DELIMITERS = ",;\t"
+MOST_TITLE_LINES = 20
 SUFFIXES = (".exr", ".hdr", ".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp")
 HDR_SUFFIXES = (".exr", ".hdr")
 MOST_FILES = 200_000  # of any kind; more is a whole disk, picked by mistake
@@ -47,24 +51,44 @@ class Place:
         return next((each for each in self.copies if each.stated_width >= width), self.copies[-1])
 
 
+def find_manifest(folder: Path, name: str = MANIFEST) -> Path | None:
+    """In any case of letters, as Windows and macOS would find it."""
+    paths = sorted(folder.iterdir()) if folder.is_dir() else ()
+    return next((path for path in paths if path.name.lower() == name), None)
+
+
+def _header(lines: list[str]) -> tuple[int, str, list[str]] | None:
+    """The line that names the columns, below any title: its index, its delimiter and the names."""
+    for (index, line), delimiter in product(enumerate(lines), DELIMITERS):
+        names = [name.strip().lower() for name in next(csv.reader([line], delimiter=delimiter))]
+        if {"file", "labels"} <= set(names):
+            return index, delimiter, names
+    return None
+
+
 def read_manifest(manifest: Path) -> Iterator[tuple[int, dict[str, str]]]:
-    """Each row, after its line number. The columns' names are in lower case."""
+    """Each row, after its line number. Columns are in lower case, and files have forward slashes."""
     try:
         with manifest.open(newline="", encoding="utf-8-sig") as file:
-            delimiter = max(",;\t", key=file.readline().count)
-            file.seek(0)
-            rows = csv.DictReader(file, restval="", delimiter=delimiter)
-            rows.fieldnames = [name.strip().lower() for name in rows.fieldnames or ()]
-            if not {"file", "labels"} <= set(rows.fieldnames):
-                raise PanoError(f"{manifest}: its first line must name the columns file and labels")
-            for row in rows:
-                yield rows.line_num, row
+            lines = file.readlines()
+        if not (header := _header(lines[:MOST_TITLE_LINES])):
+            raise PanoError(f"{manifest}: its first line must name the columns file and labels")
+        index, delimiter, names = header
+        rows = csv.DictReader(lines[index + 1 :], names, restval="", delimiter=delimiter)
+        for row in rows:
+            row["file"] = row["file"].strip().replace("\\", "/").removeprefix("./")
+            yield index + 1 + rows.line_num, row
     except (UnicodeDecodeError, csv.Error) as error:
         raise PanoError(f"{manifest} is not a CSV file in UTF-8: {error}") from error
 
 
+def _composed(text: str) -> str:
+    """macOS may store an accent apart from its letter."""
+    return unicodedata.normalize("NFC", text)
+
+
 def split_labels(cell: str) -> tuple[str, ...]:
-    return tuple(filter(None, map(tidy_label, cell.split(";"))))
+    return tuple(filter(None, map(tidy_label, re.split("[;,]", _composed(cell)))))
 
 
 def _name_and_width(file_name: str) -> tuple[str, int]:
@@ -100,10 +124,10 @@ def _listed_labels(folder: Path, prefixes: set[str]) -> dict[str, tuple[str, ...
     """By place, from the manifests in these subfolders."""
     labels = {}
     for prefix, manifest in product(sorted(prefixes), MANIFESTS):
-        if (path := folder / prefix / manifest).exists():
+        if path := find_manifest(folder / prefix, manifest):
             for _, row in read_manifest(path):
-                name = row["file"].strip().replace("\\", "/").removeprefix("./")
-                labels[_name_and_width(prefix + name)[0]] = split_labels(row["labels"])
+                name, _ = _name_and_width(prefix + row["file"])
+                labels[_composed(name)] = split_labels(row["labels"])
     return labels
 
 
@@ -121,6 +145,6 @@ def list_places(folder: Path) -> tuple[Place, ...]:
         # A JPEG beside an HDRI of the same name is its preview.
         best = [each for each in found if each.is_hdr] or found
         best.sort(key=lambda each: (each.stated_width, each.stamp, each.name))
-        subfolder = map(tidy_label, name.split("/")[-2:-1])
-        places.append(Place(name, tuple(best), (*listed.get(name, ()), *subfolder)))
+        subfolder = map(tidy_label, _composed(name).split("/")[-2:-1])
+        places.append(Place(name, tuple(best), (*listed.get(_composed(name), ()), *subfolder)))
     return tuple(places)

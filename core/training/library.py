@@ -8,14 +8,14 @@ from pathlib import Path
 
 from ..arrays import Array
 from ..errors import PanoError
-from ..gan.guide import tidy_label
 from ..gan.hdri import read_panorama
 from ..geometry import sphere
 from ..io.files import stamp
-from ..library.listing import HDR_SUFFIXES, read_manifest, split_labels
+from ..library.listing import HDR_SUFFIXES, find_manifest, list_places, read_manifest, split_labels
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg")
 SPLITS = ("train", "validation", "test")
+WIDEST_NEEDED = 4096  # of a place that comes in several sizes
 log = logging.getLogger(__name__)
 
 
@@ -46,22 +46,22 @@ def _listed(manifest: Path, held_out: bool) -> Iterator[Entry]:
             raise PanoError(f"{where}: the split {split!r} is none of {', '.join(SPLITS)}")
         if "\0" in row["file"]:
             raise PanoError(f"{where}: that is no file name")
-        if row["file"].strip() and (split != "train") == held_out:
-            yield Entry(manifest.parent / row["file"].strip(), split_labels(row["labels"]))
+        if row["file"] and (split != "train") == held_out:
+            yield Entry(manifest.parent / row["file"], split_labels(row["labels"]))
 
 
 def _found(folder: Path) -> Iterator[Entry]:
-    for path in sorted(folder.rglob("*")):
-        if path.suffix.lower() in HDR_SUFFIXES + PICTURE_SUFFIXES and not path.name.startswith("."):
-            yield Entry(path, () if path.parent == folder else (tidy_label(path.parent.name),))
+    """As a library lists them: each place once, and without its preview."""
+    for place in list_places(folder):
+        yield Entry(folder / place.copy_for(WIDEST_NEEDED).name, place.labels)
 
 
 def find_panoramas(folders: Iterable[Path], held_out: bool = False) -> list[Entry]:
     """The training or the other rows of each manifest.csv; or pictures, labelled by subfolder."""
     entries: list[Entry] = []
     for folder in folders:
-        manifest = folder / "manifest.csv"
-        found = list(_listed(manifest, held_out) if manifest.exists() else _found(folder))
+        manifest = find_manifest(folder)
+        found = list(_listed(manifest, held_out) if manifest else _found(folder))
         if not found:
             raise PanoError(f"{folder} holds no panoramas to {'test' if held_out else 'train'} on")
         entries += found
