@@ -1,30 +1,40 @@
 # make demo [PLATE=photo.jpg]   make test   make test-all   make lint   make extension [PLATFORM=all]
 
-# Blender's Python module exists for these two versions only.
-PYTHON ?= $(shell for name in python3 python3.11 python3.13 python; do \
-	$$name -c 'import sys; sys.exit(sys.version_info[:2] not in [(3, 11), (3, 13)])' \
-	2>/dev/null && echo $$name && break; done)
-BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+PYTHON ?= $(shell sh scripts/find_python.sh)
+# For `test-engine`: a Python that is too new for Blender's module.
+ENGINE_PYTHON ?= python3
+SCRIPTS := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
+BIN := .venv/$(SCRIPTS)
+ENGINE := build/engine
 INSTALLED := .venv/installed
 PLATE ?= demo/plate.png
 PLATFORM ?= this
 export PLATE
 # One test process to a core, each on one thread. A file's tests share a process, and so fixtures.
 JOBS ?= 2
-PYTEST := OMP_NUM_THREADS=1 MKL_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
-	$(BIN)/python -m pytest --numprocesses $(JOBS) --dist loadfile
+ONE_THREAD := OMP_NUM_THREADS=1 MKL_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
+PYTEST := -m pytest --numprocesses $(JOBS) --dist loadfile
 
-.PHONY: demo test test-all lint extension bench pictures install
+.PHONY: demo test test-all test-engine lint extension bench pictures install
 
 demo: $(INSTALLED)
 	@test "$$PLATE" != demo/plate.png || $(BIN)/python scripts/demo_plate.py "$$PLATE"
 	$(BIN)/pano-extrapolate composite "$$PLATE" -o demo
 
 test: $(INSTALLED)
-	$(PYTEST) -m "not slow"
+	$(ONE_THREAD) $(BIN)/python $(PYTEST) -m "not slow"
 
 test-all: $(INSTALLED)
-	$(PYTEST)
+	$(ONE_THREAD) $(BIN)/python $(PYTEST)
+
+# With each library's latest release. The tests' plates are cut from the HDRIs in bpy's wheel.
+test-engine:
+	$(ENGINE_PYTHON) -m venv $(ENGINE)
+	$(ENGINE)/$(SCRIPTS)/python -m pip install --quiet --upgrade --editable '.[test]'
+	test -d build/bpy || $(ENGINE)/$(SCRIPTS)/python -m pip install --quiet --no-deps \
+		--only-binary :all: --python-version 3.13 --target build/bpy bpy
+	BLENDER_SYSTEM_DATAFILES="$$(echo "$$PWD"/build/bpy/bpy/*/datafiles)" \
+		$(ONE_THREAD) $(ENGINE)/$(SCRIPTS)/python $(PYTEST)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -44,8 +54,7 @@ pictures: $(INSTALLED)
 install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
-	@test -n "$(PYTHON)" || { echo "Python 3.11 or 3.13 is needed: make PYTHON=/path/to/python"; exit 1; }
-	$(PYTHON) -m venv .venv
+	python="$(PYTHON)" && test -n "$$python" && "$$python" -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	$(BIN)/python scripts/check_install.py
 	@touch $@

@@ -17,7 +17,11 @@ def require_bpy() -> None:
     try:
         import_module("bpy")
     except ModuleNotFoundError as error:
-        raise UsageError("this needs bpy, which exists for Python 3.11 and 3.13 only") from error
+        raise UsageError(
+            "this needs Blender's module bpy, which is built for Python 3.11 and 3.13 only.\n"
+            "  In a clone of Pano Extrapolate, `make install` finds one and installs into .venv.\n"
+            "  Or, with the add-on installed: blender -c pano_extrapolate ..."
+        ) from error
     except ImportError as error:
         raise UsageError(
             f"Blender needs a system library that is missing ({error}).\n"

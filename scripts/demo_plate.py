@@ -1,9 +1,9 @@
 """Cut a plate from a CC0 HDRI that Blender bundles. No shipped model was trained on it."""
 
+import os
 import sys
 from pathlib import Path
 
-import bpy
 import cv2
 import numpy as np
 from pano_extrapolate.core.arrays import Array
@@ -14,9 +14,17 @@ from pano_extrapolate.core.io.files import read_exr, write_picture
 DEMO_CAMERA = Camera(768, 512, hfov_deg=85, pitch_deg=-10, yaw_deg=215)
 
 
+def _blenders_data() -> Path:
+    """Blender's own variable can name it, for a Python that has no bpy."""
+    if named := os.environ.get("BLENDER_SYSTEM_DATAFILES"):
+        return Path(named)
+    import bpy
+
+    return Path(bpy.utils.system_resource("DATAFILES"))
+
+
 def bundled_panorama(name: str) -> Array:
-    folder = Path(bpy.utils.system_resource("DATAFILES"), "studiolights", "world")
-    return np.maximum(read_exr(folder / f"{name}.exr"), 0)
+    return np.maximum(read_exr(_blenders_data() / f"studiolights/world/{name}.exr"), 0)
 
 
 def bundled_view(name: str = "sunset", camera: Camera = DEMO_CAMERA) -> Array:

@@ -14,7 +14,20 @@ os.environ["BLENDER_USER_RESOURCES"] = _resources.name
 os.environ["PANO_EXTRAPOLATE_CACHE"] = str(Path(_resources.name, "cache"))
 os.environ.setdefault("TRITON_INTERPRET", "0" if Path("/dev/nvidiactl").exists() else "1")
 
-import bpy  # noqa: E402 - it reads its folder as it loads, and brings bmesh and mathutils
+
+class SkipWhatHasNoBuild:
+    """The last of the import finders, so it is asked only for what is not installed."""
+
+    @staticmethod
+    def find_spec(name, _path, _target=None):
+        if name in ("bpy", "bmesh", "mathutils", "open3d", "pi_heif"):
+            pytest.skip(f"{name} has no build for this Python", allow_module_level=True)
+
+
+if sys.version_info[:2] in ((3, 11), (3, 13)):
+    import bpy  # it reads its folder as it loads, and brings bmesh and mathutils
+else:
+    sys.meta_path.append(SkipWhatHasNoBuild)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -54,6 +67,7 @@ def shot(street):
 
 @pytest.fixture(scope="session")
 def exported_models(tmp_path_factory):
+    pytest.importorskip("onnxruntime")
     from build_extension import export_models
 
     folder = tmp_path_factory.mktemp("exported")

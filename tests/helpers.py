@@ -1,6 +1,5 @@
 import sys
 
-import bpy
 import numpy as np
 from hypothesis import strategies as st
 from pano_extrapolate.core.geometry.camera import Camera
@@ -10,7 +9,8 @@ from pano_extrapolate.cli.main import main
 
 TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
 TORCHRUN += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
-buttons = bpy.ops.pano_extrapolate
+bpy = sys.modules.get("bpy")  # conftest has loaded it, if this Python has it
+buttons = bpy and bpy.ops.pano_extrapolate
 cameras = st.builds(
     Camera,
     width=st.integers(48, 160),

@@ -76,10 +76,11 @@ def test_the_papers_recipe_trains_resumes_and_paints(tiny_paper, library, street
 @pytest.mark.slow
 def test_a_places_checkpoint_brings_its_labels(tiny_paper, library, shot, tmp_path):
     """ImageNet's ResNet-18, cut to three classes, stands in for it."""
-    from huggingface_hub import hf_hub_download
+    from pano_extrapolate.core.networks.downloads import WEIGHTS, pretrained_folder
     from safetensors.torch import load_file
 
-    state, places = load_file(hf_hub_download(HUB_NAME, "model.safetensors")), tmp_path / "places"
+    state = load_file(pretrained_folder(HUB_NAME) / WEIGHTS)
+    places = tmp_path / "places"
     state = {f"module.{key}": x[:3] if key.startswith("fc") else x for key, x in state.items()}
     places.mkdir()
     torch.save({"state_dict": state, "epoch": 1}, places / "resnet18_places365.pth.tar")

@@ -21,7 +21,8 @@ def require_open3d() -> Any:
         return import_module("open3d")
     except ImportError as error:
         raise UsageError(
-            f"max faces and mesh format need `pip install 'pano-extrapolate[open3d]'`: {error}"
+            f"this needs Open3D, which could not be loaded ({error}): in a clone of Pano "
+            "Extrapolate, run `pip install '.[open3d]'` with Python 3.14 or earlier"
         ) from error
 
 

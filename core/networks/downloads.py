@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
-from huggingface_hub import snapshot_download, try_to_load_from_cache
+from huggingface_hub import constants, snapshot_download, try_to_load_from_cache
 
 WEIGHTS = "model.safetensors"
+LONGEST_WAIT = 86_400  # seconds. The hub's HTTP client overflows on a timeout of over 24 days.
 
 
 def pretrained_folder(name: str) -> Path:
@@ -17,4 +18,5 @@ def pretrained_folder(name: str) -> Path:
     cached = try_to_load_from_cache(name, WEIGHTS)
     if isinstance(cached, str):
         return Path(cached).parent
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, LONGEST_WAIT)
     return Path(snapshot_download(name, allow_patterns=["*.json", "*.safetensors"]))

@@ -12,9 +12,9 @@ import cv2
 import imageio.v3 as imageio
 import numpy as np
 import OpenEXR
-import pi_heif
 from PIL import Image
 
+from ..errors import PanoError
 from ..imaging.colour import REC_709, srgb_curve
 from ..imaging.encoding import LINEAR, Encoding, linear_curve
 from ..imaging.standards import INTEROP_UNDECLARED, from_cicp, from_interop_id, gamma_curve
@@ -127,6 +127,13 @@ def _check_heif_is_whole(path: Path) -> None:
 
 def decode_heif(path: Path) -> Stored:
     """libheif turns it upright."""
+    try:
+        import pi_heif
+    except ModuleNotFoundError as error:
+        raise PanoError(
+            "HEIC needs pi-heif, which is built for Python 3.14 and earlier: "
+            "use one of those, or save the photo as a JPEG"
+        ) from error
     _check_heif_is_whole(path)
     heif = pi_heif.open_heif(path, convert_hdr_to_8bit=False)
     check_size(*heif.size)
