@@ -67,7 +67,7 @@ def _header(lines: list[str]) -> tuple[int, str, list[str]] | None:
 
 
 def read_manifest(manifest: Path) -> Iterator[tuple[int, dict[str, str]]]:
-    """Each row, after its line number. Columns are in lower case, and files have forward slashes."""
+    """Each row, after its line number. Columns are in lower case; files have forward slashes."""
     try:
         with manifest.open(newline="", encoding="utf-8-sig") as file:
             lines = file.readlines()
