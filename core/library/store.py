@@ -75,7 +75,8 @@ def open_store() -> Iterator[Store]:
     path = cache_folder() / FILE_NAME
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with closing(sqlite3.connect(path, LOCK_SECONDS, isolation_level=None)) as database:
+        connection = sqlite3.connect(path, timeout=LOCK_SECONDS, isolation_level=None)
+        with closing(connection) as database:
             database.executescript(SCHEMA)
             yield Store(database)
     except (OSError, sqlite3.Error) as error:
