@@ -115,6 +115,20 @@ def test_an_object_stays_on_ground_that_comes_to_slope_or_is_levelled(rigged, sh
     assert np.allclose(box.matrix_basis, start, atol=1e-4)
 
 
+@pytest.mark.parametrize("heading", [0, 0.7])
+def test_an_object_lies_on_a_slope_however_often_it_is_dropped_and_turned(scene, shot, heading):
+    slope = (0.05, 0.2)
+    build(scene, replace(environment(shot), slope=slope))
+    part_of(scene, "Set").data.clear_geometry()  # which is level here
+    box = add_box((0, 0, 0))
+    for pixel in ((100, 150), (180, 160), (140, 140)):
+        box.matrix_basis = Matrix.Rotation(heading, 4, "Z") @ box.matrix_basis
+        bpy.context.view_layer.update()
+        drop_at(scene, [box], pixel)
+        corners = world_points([box])
+        assert np.allclose(np.sort(corners[:, 2] - corners[:, :2] @ slope)[:4], 0, atol=1e-3)
+
+
 def test_round_a_matched_camera_only_dropped_objects_are_carried(rigged, shot):
     matched, dropped = add_box((-2, 5, 0)), add_box((0, 0, 0))
     drop_at(rigged, [dropped], (144, 150))

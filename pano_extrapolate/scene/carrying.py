@@ -12,7 +12,16 @@ from ..core.arrays import Array
 from .copies import is_shared
 from .edits import find_edits, remember
 from .owned import Owned, parts_of
-from .placing import PLACED, UP, Surfaces, foot_of, ground_plane, on_ground, point_clouds, shift
+from .placing import (
+    PLACED,
+    Surfaces,
+    foot_of,
+    ground_plane,
+    leaning,
+    on_ground,
+    point_clouds,
+    shift,
+)
 from .probes import PROBES
 from .viewpoint import Pixel, Viewpoint
 
@@ -60,7 +69,7 @@ class Carrier:
         self.loads = [] if is_same else list(self._find_loads(layer, placed_only))
 
     def _find_loads(self, layer: bpy.types.ViewLayer, placed_only: bool) -> Iterator[Load]:
-        lean = UP.rotation_difference(self.old_normal).to_matrix()  # boxes lie on the ground
+        lean = leaning(self.old_normal)  # boxes lie on the ground
         boxes = _boxes(layer, self._movable(placed_only), lean)
         # A floor or a room of the artist's lies round the camera, and would join all the rest.
         here = np.array(self.old.position @ lean)[:2]

@@ -74,12 +74,21 @@ def on_ground(
     return origin - ray * (height / rise) if rise < 0 < height else None
 
 
-def standing_at(scene: bpy.types.Scene, point: Vector) -> Matrix:
-    """The pose of an object there: lined up with the photo, and leaning with a sloping ground."""
+def leaning(up: Vector) -> Matrix:
+    """The least turn (3x3) that takes the vertical to this direction."""
+    return UP.rotation_difference(up).to_matrix()
+
+
+def _resting_at(scene: bpy.types.Scene, point: Vector) -> Matrix:
+    """From the origin to that point, with the lean of a sloping ground if it lies on that."""
     through, normal = ground_plane(scene)
     is_on_ground = abs((point - through).dot(normal)) < ON_PLANE * (point - through).length
-    lean = UP.rotation_difference(normal if is_on_ground else UP).to_matrix().to_4x4()
-    return Matrix.Translation(point) @ lean @ lining_up(scene)
+    return Matrix.Translation(point) @ leaning(normal if is_on_ground else UP).to_4x4()
+
+
+def standing_at(scene: bpy.types.Scene, point: Vector) -> Matrix:
+    """The pose of an object there: lined up with the photo, and leaning with a sloping ground."""
+    return _resting_at(scene, point) @ lining_up(scene)
 
 
 def point_under(scene: bpy.types.Scene, pixel: Pixel) -> Vector:
@@ -123,13 +132,14 @@ def world_points(objects: Iterable[bpy.types.Object]) -> Array:
     return np.concatenate([np.empty((0, 3), np.float32), *(points for _, points in clouds)])
 
 
-def extent(objects: Iterable[bpy.types.Object]) -> tuple[Vector, float]:
+def extent(objects: Iterable[bpy.types.Object], up: Vector = UP) -> tuple[Vector, float]:
     """The middle of the bottom of the box round the objects, and its longest side."""
-    points = world_points(objects)
+    lean = leaning(up)
+    points = world_points(objects) @ np.array(lean, np.float32)
     if not len(points):
         raise PanoError("there is no mesh to place")
     low, high = points.min(0), points.max(0)
-    return foot_of(low, high), float((high - low).max())
+    return lean @ foot_of(low, high), float((high - low).max())
 
 
 def foot_of(low: Array, high: Array) -> Vector:
@@ -158,11 +168,13 @@ def drop(
         raise PanoError("there is only sky there")
     family = {each for obj in objects for each in (obj, *obj.children_recursive)}
     roots = [obj for obj in family if obj.parent not in family]
-    foot, _ = extent([obj for obj in family if not obj.hide_render] or family)  # as it will render
-    move = standing_at(scene, point) @ Matrix.Translation(-foot)
-    lines_up = all(map(_is_fresh, roots))
+    up = _up_of(scene, roots)
+    foot, _ = extent([obj for obj in family if not obj.hide_render] or family, up)  # as it renders
+    can_turn = not any(obj.parent or obj.animation_data or obj in parts for obj in roots)
+    pose = standing_at(scene, point) if all(map(_is_fresh, roots)) else _resting_at(scene, point)
+    move = pose @ leaning(up).inverted().to_4x4() @ Matrix.Translation(-foot)
     for obj in roots:
-        if lines_up:
+        if can_turn:
             obj.matrix_basis = move @ obj.matrix_basis
         else:
             shift(obj, point - foot)
@@ -170,10 +182,20 @@ def drop(
     bpy.context.view_layer.update()
 
 
+def _up_of(scene: bpy.types.Scene, objects: list[bpy.types.Object]) -> Vector:
+    """An axis of theirs that leans as far as the ground does, from a drop before; or else UP."""
+    slope = ground_plane(scene)[1].angle(UP)
+    for obj in objects if slope > ON_PLANE else ():
+        axes = obj.matrix_world.to_quaternion().to_matrix().col
+        steepest = max((sign * axis for axis in axes for sign in (1, -1)), key=UP.dot)
+        if abs(steepest.angle(UP) - slope) < ON_PLANE:
+            return steepest
+    return UP
+
+
 def _is_fresh(obj: bpy.types.Object) -> bool:
     """Whether nobody has chosen its heading yet."""
-    is_turned = abs(obj.matrix_basis.to_euler().z) > UNTURNED
-    return not (PLACED in obj or is_turned or obj.parent or obj.animation_data)
+    return not (PLACED in obj or abs(obj.matrix_basis.to_euler().z) > UNTURNED)
 
 
 def lining_up(scene: bpy.types.Scene) -> Matrix:
