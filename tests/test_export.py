@@ -16,7 +16,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from known_room import CAMERA, HEIGHT, build, describe, empty_scene
 from mathutils import Matrix, Vector
-from pano_extrapolate.core.environment.stand_in_light import MOST_TILES, shade_casters
+from pano_extrapolate.core.environment.shade_tiles import MOST_TILES, shade_casters
 from pano_extrapolate.core.errors import PanoError
 from pano_extrapolate.core.geometry import sphere
 from pano_extrapolate.core.geometry.mesh import panorama_uvs
@@ -238,13 +238,15 @@ def test_the_sun_is_let_in_along_a_moving_objects_path(tmp_path):
     ball.keyframe_insert("location", frame=1)
     ball.location = (2, -2, BALL_RADIUS)
     ball.keyframe_insert("location", frame=5)
-    scene.camera.keyframe_insert("location", frame=1)
     scene.frame_end = 5
     scene.frame_set(1)
     export(tmp_path, "glb")
     assert scene.frame_current == 1
     scene = load(tmp_path / "scene.glb")
-    bpy.data.objects.remove(next(obj for obj in scene.objects if "Sphere" in obj.name))
+    ball = next(obj for obj in scene.objects if "Sphere" in obj.name)
+    scene.frame_set(5)
+    assert ball.matrix_world.translation.y == pytest.approx(-2, abs=1e-3)
+    bpy.data.objects.remove(ball)
     graph = bpy.context.evaluated_depsgraph_get()
     is_shaded = [
         scene.ray_cast(graph, (2, y, BALL_RADIUS), known_room.SUN.direction.tolist())[0]

@@ -1,19 +1,13 @@
-"""Geometry that gives objects the rig's light, in formats whose meshes all cast plain shadows.
-
-The rig's lamps shine through the set, and a shader casts the plate's real shadows. Elsewhere the
-set needs openings, and the shadows need casters. Both are made only where objects stand.
-"""
+"""Tiles that cast the plate's real shadows on objects, in formats that have no shader for that."""
 
 import math
 from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import Array, Mask
+from ..arrays import Array
 from ..lighting.shade import Shade
-from .sun_path import ABOVE_GROUND, MARGIN
-
-Ball = tuple[Array, float]  # round an object: its centre and its radius
+from .openings import MARGIN, Ball
 
 # In camera heights.
 FINEST_TILE = 0.01
@@ -22,22 +16,6 @@ MOST_TILES = 60_000
 # Steps of a two-dimensional low-discrepancy sequence, which dithers half shade into whole tiles.
 DITHER_STEPS = (0.7548777, 0.5698403)
 TILE_TRIANGLES = np.array([[(0, 0), (1, 0), (1, 1)], [(0, 0), (1, 1), (0, 1)]]) - 0.5
-
-
-def blocks_lamp(corners: Array, lamp: Ball, balls: Sequence[Ball], camera_height: float) -> Mask:
-    """Which triangles (F, 3, 3) hide some of a lamp from one of the balls."""
-    centres = corners.mean(1)
-    sizes = np.linalg.norm(corners - centres[:, None], axis=-1).max(1)
-    position, lamp_radius = lamp
-    blocks = np.zeros(len(centres), bool)
-    for middle, radius in balls:
-        distance = max(float(np.linalg.norm(position - middle)), radius)
-        axis = (position - middle) / distance
-        along = (centres - middle) @ axis
-        across = np.linalg.norm(centres - middle - along[:, None] * axis, axis=1)
-        cone_radius = np.interp(along, (0, distance), (radius, lamp_radius))
-        blocks |= (along > radius) & (along < distance + sizes) & (across < cone_radius + sizes)
-    return blocks & (centres[:, 2] > ABOVE_GROUND * camera_height)
 
 
 def _axes_across(sun: Array) -> Array:

@@ -71,8 +71,7 @@ def _new_collection(objects: set[bpy.types.Object], undo: ExitStack) -> bpy.type
 
 def _is_moving(owned: Owned) -> bool:
     """Whether the files are to hold the scene's whole range of frames, and not the current one."""
-    camera = owned.scene.camera
-    return bool(owned.get(CLIP) or (camera and curves_of(camera)))
+    return bool(owned.get(CLIP) or any(map(curves_of, owned.scene.objects)))
 
 
 def _frames(owned: Owned) -> range:

@@ -11,8 +11,8 @@ from mathutils import Matrix, Vector
 from ..core.arrays import Array, Mask
 from ..core.environment.description import GroundShade
 from ..core.environment.lights import KEY_LIGHT
-from ..core.environment.stand_in_light import Ball, blocks_lamp, shade_casters
-from ..core.environment.sun_path import LARGEST_BALL, blocks_sun
+from ..core.environment.openings import Ball, blocks_lamp, blocks_sun
+from ..core.environment.shade_tiles import shade_casters
 from ..core.geometry import sphere
 from ..core.lighting.shade import Shade
 from ..core.options import PROBE_SPACING
@@ -24,6 +24,7 @@ from .portable_lamps import area_sides
 from .textures import read_grey
 
 FAINT_SUN = 0.03  # of the sky's light: a sun below it is not worth an opening
+LARGEST_BALL = 2  # camera heights; more is scenery of the artist's, not a placed object
 MOST_FRAMES = 100  # at which moving objects are looked for
 PATH_STEP = 0.25  # of an object's radius, between the places along its path
 WITHOUT_SURFACE = ("LIGHT", "CAMERA", "ARMATURE", "LATTICE", "SPEAKER", "LIGHT_PROBE")
