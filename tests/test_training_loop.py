@@ -118,12 +118,13 @@ def test_one_run_at_a_time_trains_each_network_of_a_folder(tmp_path):
         pass
 
 
-def test_workers_draw_different_batches_and_outlive_ctrl_c(monkeypatch):
-    class Signed(Line):
-        def draw(self, size):
-            os.kill(os.getpid(), signal.SIGINT)
-            return super().draw(size) | {"maker": torch.tensor(os.getpid())}
+class Signed(Line):
+    def draw(self, size):
+        os.kill(os.getpid(), signal.SIGINT)
+        return super().draw(size) | {"maker": torch.tensor(os.getpid())}
 
+
+def test_workers_draw_different_batches_and_outlive_ctrl_c(monkeypatch):
     monkeypatch.setattr(feed, "worker_count", lambda _: 2)
     batches = feed.feed(Signed(), 1, CPU)
     drawn = [next(batches) for _ in range(8)]
@@ -144,3 +145,16 @@ def test_shards_give_whole_rows_of_one_size_and_no_8_bit_floats(tmp_path):
     for batch in batches:
         assert {x.dtype for x in batch.values()} == {torch.float32}
         assert torch.equal(batch["tokens"].mean((1, 2, 3)), batch["mark"])
+
+
+def test_a_cache_is_kept_until_the_data_change(tmp_path, monkeypatch):
+    def write_shards(marks, folder):
+        folder.mkdir(parents=True)
+        save_file({"tokens": torch.tensor(marks).view(-1, 1)}, folder / "only.safetensors")
+
+    monkeypatch.setattr("pano_extrapolate.core.training.job.write_shards", write_shards)
+    job = TrainingJob("survey", [tmp_path], [], tmp_path / "run", minutes=1)
+    (tmp_path / "quay.exr").touch()
+    drawn = [job.shards([mark]).draw(1)["tokens"].item() for mark in (1.0, 2.0)]
+    (tmp_path / "yard.exr").touch()
+    assert [*drawn, job.shards([3.0]).draw(1)["tokens"].item()] == [1, 1, 3]

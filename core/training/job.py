@@ -1,5 +1,7 @@
 """One run of `pano-extrapolate train`, as it was asked for."""
 
+import hashlib
+import logging
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -16,6 +18,9 @@ from ..networks.loading import NETWORKS, load_network
 from . import distributed
 from .checkpoint import checkpoint_path
 from .shards import Example, Shards, write_shards
+
+DATA_RECORD = "data.sha256"  # in a cache: what it was filled from
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -84,10 +89,27 @@ class TrainingJob:
         return network_type(config or config_type())
 
     def shards(self, examples: Iterable[Example]) -> Shards:
-        """The cache, filled from `examples` unless an earlier run finished doing so."""
+        """The cache, filled from `examples` unless an earlier run did so from the same files."""
+        record = self.cache / DATA_RECORD
+        data = self._data_digest()
+        if distributed.is_leader() and record.exists() and record.read_text() != data:
+            log.info("The training data have changed, so %s is filled again", self.cache)
+            shutil.rmtree(self.cache)
         if not self.cache.exists():
             draft = self.cache.with_suffix(".unfinished")
             shutil.rmtree(draft, ignore_errors=True)
             write_shards(examples, draft)
+            (draft / DATA_RECORD).write_text(data)
             draft.replace(self.cache)
         return Shards(self.cache)
+
+    def _data_digest(self) -> str:
+        """Of the files' names and sizes, which a copy on another machine has too."""
+        own = self.folder.resolve()  # which may lie among them
+        files = [
+            (path.relative_to(folder).as_posix(), path.stat().st_size)
+            for folder in map(Path.resolve, (*self.panoramas, *self.scenes))
+            for path in folder.rglob("[!.]*")
+            if path.is_file() and not (path.is_relative_to(own) and own.is_relative_to(folder))
+        ]
+        return hashlib.sha256(repr(sorted(files)).encode()).hexdigest()
