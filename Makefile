@@ -1,4 +1,5 @@
-# make demo [PLATE=photo.jpg]   make test   make test-all   make lint   make extension [PLATFORM=all]
+# make demo [PLATE=photo.jpg]   make test   make test-all   make test-engine   make lint
+# make extension [PLATFORM=all]   make bench [ROWS="f12 calibrate"]   make pictures
 
 PYTHON ?= $(shell sh scripts/find_python.sh)
 # For `test-engine`: a Python that is too new for Blender's module.
@@ -19,7 +20,7 @@ PYTEST := -m pytest --numprocesses $(JOBS) --dist loadfile
 
 demo: $(INSTALLED)
 	@test "$$PLATE" != demo/plate.png || $(BIN)/python scripts/demo_plate.py "$$PLATE"
-	$(BIN)/pano-extrapolate composite "$$PLATE" -o demo
+	PANO_EXTRAPOLATE_TORCH=1 $(BIN)/pano-extrapolate composite "$$PLATE" -o demo
 
 test: $(INSTALLED)
 	$(ONE_THREAD) $(BIN)/python $(PYTEST) -m "not slow"
@@ -46,7 +47,7 @@ extension: $(INSTALLED)
 	$(BIN)/python scripts/build_extension.py $(PLATFORM)
 
 bench: $(INSTALLED)
-	$(BIN)/python scripts/benchmark.py
+	$(BIN)/python scripts/benchmark.py $(ROWS)
 
 pictures: $(INSTALLED)
 	$(BIN)/python scripts/draw_pictures.py

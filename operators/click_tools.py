@@ -116,13 +116,13 @@ class SunFromShadow(ClickTool, bpy.types.Operator):
 def _describe_sun(scene: bpy.types.Scene, marks: tuple[float, ...]) -> str:
     """Raises `PanoError` if the marks give no sun."""
     from ..core.geometry.camera import Camera
+    from ..core.geometry.sphere import to_angles
     from ..core.lighting.marks import sun_from_marks
 
     _check_inside(scene, marks)
     Options(sun_marks=marks)
-    x, y, z = sun_from_marks(Camera.from_json(calibration_of(scene)), marks)
-    azimuth = math.degrees(math.atan2(x, y))
-    elevation = math.degrees(math.atan2(z, math.hypot(x, y)))
+    sun = sun_from_marks(Camera.from_json(calibration_of(scene)), marks)
+    azimuth, elevation = map(math.degrees, to_angles(sun))
     side = "right" if azimuth > 0 else "left"
     return f"the sun is {abs(azimuth):.0f}° to the {side}, and {elevation:.0f}° up"
 

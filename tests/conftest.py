@@ -12,6 +12,7 @@ sys.path.insert(0, str(ROOT / "scripts"))
 _resources = tempfile.TemporaryDirectory()
 os.environ["BLENDER_USER_RESOURCES"] = _resources.name
 os.environ["PANO_EXTRAPOLATE_CACHE"] = str(Path(_resources.name, "cache"))
+os.environ["PANO_EXTRAPOLATE_TORCH"] = "1"  # or the command would first export the networks
 os.environ.setdefault("TRITON_INTERPRET", "0" if Path("/dev/nvidiactl").exists() else "1")
 
 

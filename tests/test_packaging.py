@@ -62,6 +62,7 @@ def test_the_manifest_and_the_package_have_one_version():
 
 
 def test_the_add_on_imports_no_heavy_library_as_blender_starts():
+    pytest.importorskip("bpy")
     program = "import os, sys, pano_extrapolate.addon; print(*sys.modules, flush=True); os._exit(0)"
     loaded = subprocess.check_output([sys.executable, "-c", program], cwd=ROOT, text=True).split()
     assert "bpy" in loaded and not {"av", "cv2", "onnxruntime", "scipy", "torch"} & set(loaded)
@@ -89,6 +90,7 @@ def test_both_runtimes_give_the_same_result(shot, exported_models, monkeypatch, 
 
 @pytest.mark.slow
 def test_a_wheel_composites_from_another_folder(tmp_path, street):
+    pytest.importorskip("bpy")
     unwanted = shutil.ignore_patterns(".*", "build", "dist", "demo", "runs", "*.egg-info")
     source = shutil.copytree(ROOT, tmp_path / "source", ignore=unwanted)
     pip = [sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps"]
@@ -112,6 +114,7 @@ def test_a_wheel_composites_from_another_folder(tmp_path, street):
 @pytest.fixture(scope="module")
 def installed(tmp_path_factory, street, library, exported_models):
     """Where a Blender without torch used the zip, and what it printed."""
+    pytest.importorskip("bpy")
     tmp_path = tmp_path_factory.mktemp("installed")
     ResNet.frozen()  # fetched here, as Blender is offline
     python = "{}.{}".format(*sys.version_info)

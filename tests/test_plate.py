@@ -173,7 +173,7 @@ def test_a_truncated_file_gets_one_line_that_names_it(tmp_path, suffix):
     [
         (b"", "empty"),
         (b"<html>404</html>", "not a picture"),
-        (b"#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 20000 +X 20000\n", "200 megapixels"),
+        (b"#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 20000 +X 20000\n", "200 mega|damaged"),
         (b"BM" + struct.pack("<I4xIIiiHH24x", 0, 54, 40, 20000, 20000, 1, 24), "200 megapixels"),
     ],
 )

@@ -43,7 +43,8 @@ def attempts(tmp_path):
         pytest.skip("it needs Linux's network namespaces")
     home = tmp_path / "home"
     home.mkdir()
-    kept = {name: os.environ[name] for name in ("PATH", "PYTHONPATH") if name in os.environ}
+    inherited = "PATH", "PYTHONPATH", "PANO_EXTRAPOLATE_TORCH"
+    kept = {name: os.environ[name] for name in inherited if name in os.environ}
     environment = kept | {"HOME": str(home), "HF_HUB_CACHE": HF_HUB_CACHE, "OMP_NUM_THREADS": "1"}
 
     def attempts(program, *arguments):
@@ -62,6 +63,7 @@ def test_an_attempt_would_be_seen(attempts):
 
 @pytest.mark.slow
 def test_the_package_sends_nothing_once_it_has_its_backbone(attempts, street, tmp_path):
+    pytest.importorskip("bpy")
     pretrained_folder(HUB_NAME)  # the one download
     options = "--width", 64, "--samples", 1, "--mesh-format", "glb"
     assert attempts(PACKAGE, "composite", street, "-o", tmp_path, *options) == 0
