@@ -78,7 +78,7 @@ def balanced(dome: Array, light: LightEstimate, camera: Camera, strength: float)
         for source in light.sources
     )
     if light.kind == Kind.SUN:
-        return Panorama(dome, sources[0])
+        return Panorama(dome, sources[0], key_reach=light.reach)
     lamps = sources if light.kind == Kind.LAMPS else ()
     unlit = replace(sources[0], irradiance=np.zeros(3, np.float32))
     return Panorama(dome, unlit, lamps=lamps, white=light.white)

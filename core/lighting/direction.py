@@ -27,7 +27,7 @@ FARTHEST_SPOT_DEG = 30
 
 
 def _darkest_channel(plate: Plate) -> Array:
-    return plate.linear(plate.size_within(SEARCH_SIDE)).min(2) * plate.exposure
+    return plate.exposed(plate.size_within(SEARCH_SIDE)).min(2)
 
 
 def open_directions(plate: Plate, camera: Camera, radius_deg: float) -> Mask:

@@ -16,7 +16,7 @@ from .direction import likeliest_direction, nearest_open, open_directions, sun_i
 from .key import SUN_RADIUS_DEG, KeyLight
 from .marks import sun_from_marks
 from .reading import Kind, LightReading, Lobe
-from .sunlit import agreed, shadow_contrast
+from .sunlit import agreed, reach_at_camera, shadow_contrast
 
 LEAST_SUN_CHANCE = 0.42  # under it, the source is only a glow in the clouds
 BELIEVED_SUN_CHANCES = (0.3, 1.0)  # between which the sun grows to the strength that was read
@@ -42,6 +42,7 @@ class LightEstimate:
     sunlit: Array  # a small copy of the mask; all 0 unless there is a sun
     white: float = 1  # the radiance that the plate shows as white
     veiled: float = 0  # the share of all light that doubt has taken from the sun
+    reach: float = 1  # the share of the sun that reaches the camera, past any shade
 
     @property
     def direction(self) -> Array:
@@ -114,7 +115,7 @@ def estimate_light(
     sunlit: Array | None = None,
 ) -> LightEstimate:
     """`level` maps the level surfaces. A `direction` or an 8-bit mask is the artist's."""
-    white = 1 / plate.exposure
+    white = plate.white
     is_corrected = direction is not None or (sunlit is not None and sunlit.any())
     if reading.chances[Kind.LAMPS] > 0.5 and not is_corrected:
         lamps = _lamps(plate, camera, reading)
@@ -134,6 +135,7 @@ def estimate_light(
         sunlit = cv2.resize(sunlit, reading.sunlit.shape[::-1], interpolation=cv2.INTER_AREA) / 255
     if reading.chances.argmax() != Kind.SUN and is_corrected:  # it read no shadows to go by
         sun = replace(sun, irradiance=np.maximum(sun.irradiance, LEAST_GIVEN_SUN * reading.fill))
-    estimate = LightEstimate(Kind.SUN, (sun,), reading.fill, sunlit, white)
+    reach = reach_at_camera(sunlit, level)
+    estimate = LightEstimate(Kind.SUN, (sun,), reading.fill, sunlit, white, reach=reach)
     belief = 1 if is_corrected else float(smoothstep(*BELIEVED_SUN_CHANCES, sun_chance))
     return _matched_to_shadows(estimate, plate, level, max(float(found[2]), LOWEST_SUN), belief)

@@ -1,6 +1,6 @@
 """The finished environment light."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..arrays import Array
 from .glints import add_lamps
@@ -16,6 +16,7 @@ class Panorama:
     source: Array | None = None  # the key light's own pixels, if it was seen and not estimated
     lamps: tuple[KeyLight, ...] = ()  # a room's lamps and windows, from where objects stand
     white: float = 1  # the radiance that the plate shows as white
+    key_reach: float = 1  # the share of the key light that reaches the camera, past any shade
 
     @classmethod
     def split(cls, radiance: Array) -> "Panorama":
@@ -23,5 +24,7 @@ class Panorama:
         return cls(dome, key, radiance - dome)
 
     def radiance(self) -> Array:
-        lit = add_key(self.dome, self.key) if self.source is None else self.dome + self.source
+        """All the light that reaches the camera."""
+        key = replace(self.key, irradiance=self.key_reach * self.key.irradiance)
+        lit = add_key(self.dome, key) if self.source is None else self.dome + self.source
         return add_lamps(lit, self.lamps, self.white)

@@ -73,13 +73,13 @@ def read_light(
     srgb = plate.srgb((LIGHT_PIXELS_PER_TOKEN * columns, LIGHT_PIXELS_PER_TOKEN * rows))
     cues = light_cues(camera, (rows, columns))
     folder = runtime.folder_with("light", model)
-    sunlit, lobes, kinds, logs = runtime.run("light", tokens, srgb, cues, folder=folder)
+    sunlit, lobes, kinds, logs, *_ = runtime.run("light", tokens, srgb, cues, folder=folder)
     measures = np.exp(logs)
     return LightReading(
         chances=softmax(kinds),
         lobes=_as_lobes(lobes),
-        sources=measures[0:3] / plate.exposure,
-        fill=measures[3:6] / plate.exposure,
+        sources=measures[0:3] * plate.white,
+        fill=measures[3:6] * plate.white,
         sun_radius_deg=float(measures[6]),
         sunlit=expit(sunlit[..., 0]),
         median_depth=float(measures[7]),

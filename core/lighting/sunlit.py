@@ -29,6 +29,9 @@ OWN_VOTE = 1e-3  # for a pixel with no others like it
 BAND_ROWS = 512
 CONTRAST_BLUR = 3.0
 FULL_EVIDENCE = 0.01  # the share of the plate that shadow edges must fill to be wholly trusted
+OPEN_SHARES = (0.2, 0.55)  # of the ground that is sunlit, between which the camera comes to be too
+LEAST_REACH = 0.04  # the camera's own spot is out of sight, so its shade is never certain
+LEAST_GROUND = 0.01  # of the plate; with much less in sight, the camera is taken to be in the sun
 
 
 @dataclass(frozen=True)
@@ -107,6 +110,12 @@ def sharpened(plate: Plate, chances: Array, size: tuple[int, int]) -> NDArray[np
         sun = slope * luminance(Plate(pixels[band]).linear()) + offset
         mask[band] = np.rint(255 * np.clip(sun, 0, 1))
     return mask
+
+
+def reach_at_camera(sunlit: Array, level: Array) -> float:
+    """The share of the sun that the camera gets, going by the ground in front of it."""
+    share = ((sunlit * level).mean() + LEAST_GROUND) / (level.mean() + LEAST_GROUND)
+    return max(float(smoothstep(*OPEN_SHARES, share)), LEAST_REACH)
 
 
 def write_mask(path: Path, mask: NDArray[np.uint8]) -> None:

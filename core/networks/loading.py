@@ -32,7 +32,11 @@ NETWORKS: dict[str, tuple[type[nn.Module], type]] = {
     "view_depth": (ViewDepth, ViewDepthConfig),
 }
 # What a file means if it is older than a setting.
-IMPLIED_SETTINGS = {"generator": {"planned": False}, "view_depth": {"refines": False}}
+IMPLIED_SETTINGS = {
+    "light": {"reads_albedo": False},
+    "generator": {"planned": False},
+    "view_depth": {"refines": False},
+}
 log = logging.getLogger(__name__)
 transformers_logging.disable_progress_bar()
 

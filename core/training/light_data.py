@@ -31,12 +31,14 @@ from .photos import as_calibrated, random_gain, tone
 from .shards import Example
 
 VIEWS_PER_PANORAMA = {Kind.SUN: 30, Kind.OVERCAST: 8, Kind.LAMPS: 16}
-USES_PER_ROOM_VIEW = 4  # an outdoor view already comes under several skies
 SMALLEST_CROP = 0.72
 TALLEST = 1024
+TRUTH_HEIGHT = 256
 DEPTH_GRID = (16, 16)
 PANORAMA_HFOVS_DEG = (55, 95)  # a narrower view of most panoramas is a blur
 PANORAMA_PITCHES_DEG = (-16, 8)
+LEAST_ALBEDO = 0.003
+MOST_BLACK = 0.1  # of a token
 SOFTENED_SHARE = 0.3  # of synthetic views, so that sharpness does not tell them from real ones
 
 
@@ -48,17 +50,19 @@ class View:
     is_synthetic: bool
     sunlit: Array | None = None
     depth: Array | None = None  # metres
+    albedo: Array | None = None  # black for the sky, glass and metal
 
     def cropped(self, rng: random.Random) -> "View":
         """The middle, as a longer lens would give it."""
         margin = (1 - min(rng.uniform(SMALLEST_CROP, 1.1), 1)) / 2
         left, top = round(margin * self.camera.width), round(margin * self.camera.height)
         right, bottom = self.camera.width - left, self.camera.height - top
-        maps = (self.linear, self.sunlit, self.depth)
-        linear, sunlit, depth = (None if x is None else x[top:bottom, left:right] for x in maps)
-        assert linear is not None
-        camera = self.camera.cropped(left, top, right, bottom)
-        return replace(self, linear=linear, camera=camera, sunlit=sunlit, depth=depth)
+        maps: dict[str, Any] = {
+            name: picture[top:bottom, left:right]
+            for name, picture in vars(self).items()
+            if isinstance(picture, np.ndarray)
+        }
+        return replace(self, camera=self.camera.cropped(left, top, right, bottom), **maps)
 
 
 def _or_unknown(values: Any, *shape: int) -> Array:
@@ -68,6 +72,13 @@ def _or_unknown(values: Any, *shape: int) -> Array:
 def _median_depth(depth: Array | None) -> float | None:
     solid = np.empty(0) if depth is None else depth[np.isfinite(depth)]
     return float(np.median(solid)) if solid.size else None
+
+
+def _log_albedo(albedo: Array, grid: tuple[int, int]) -> Array:
+    """Of each token. It is NaN where a part of the token has none."""
+    is_black = (albedo.max(2) < LEAST_ALBEDO).astype(np.float32)
+    small = cv2.resize(np.dstack([albedo, is_black]), grid[::-1], interpolation=cv2.INTER_AREA)
+    return np.where(small[..., 3:] < MOST_BLACK, np.log(small[..., :3] + LEAST_ALBEDO), np.nan)
 
 
 def _example(view: View, rng: random.Random) -> Example:
@@ -93,10 +104,12 @@ def _example(view: View, rng: random.Random) -> Example:
         _or_unknown(truth.radius_deg, 1),
         _or_unknown(_median_depth(view.depth), 1),
     ]
+    albedo = None if view.albedo is None else _log_albedo(fitted(view.albedo), grid)
     targets = {
         "srgb": srgb,
         "cues": light_cues(camera, grid),
         "sunlit": _or_unknown(None if view.sunlit is None else fitted(view.sunlit), *size[::-1], 1),
+        "albedo": _or_unknown(albedo, *grid, 3),
         "kind": _or_unknown(truth.kind),
         "directions": _or_unknown(truth.directions, SAMPLES, 3),
         "measures": np.log(np.concatenate(measures) + 1e-3),
@@ -125,20 +138,25 @@ def _synthetic_view(path: Path) -> View | None:
         return None
     linear = read_plate(path.with_suffix(".jpg")).linear()
     depth = read_exr(path.with_suffix(".exr"))
-    return View(linear, Camera(**record["camera"]), truth, True, sunlit, depth)
+    albedo_path = path.with_suffix(".albedo.jpg")
+    albedo = read_plate(albedo_path).linear() if albedo_path.exists() else None
+    return View(linear, Camera(**record["camera"]), truth, True, sunlit, depth, albedo)
 
 
 def from_records(records: Iterable[Path], rng: random.Random) -> Iterator[Example]:
     """From the JSON files of the views that `synthesise` wrote."""
     for view in filter(None, map(_synthetic_view, records)):
-        for _ in range(USES_PER_ROOM_VIEW if view.truth.kind == Kind.LAMPS else 1):
-            yield _example(view.cropped(rng), rng)
+        yield _example(view.cropped(rng), rng)
 
 
 def _truth_of(entry: Entry, panorama: Array, notes: dict[str, Any]) -> LightTruth:
-    """An HDR file shows its own light. Of a clipped one, only its notes tell."""
+    """An HDR file shows its own light. Of a clipped one, its notes tell the kind."""
+    small = sphere.resize(panorama, TRUTH_HEIGHT)
+    has_lamps = notes.get("light") == "lamps"
     if entry.is_hdr:
-        return LightTruth.of_panorama(sphere.resize(panorama, 256), notes.get("light") == "lamps")
+        return LightTruth.of_panorama(small, has_lamps)
+    if has_lamps:
+        return LightTruth.of_clipped_lamps(small)
     if "sun" in notes:
         return LightTruth.of_sun(sphere.to_direction(*np.radians(notes["sun"])))
     return LightTruth(Kind[notes["light"].upper()] if "light" in notes else None)
@@ -176,7 +194,7 @@ def from_panoramas(entries: Iterable[Entry], rng: random.Random) -> Iterator[Exa
             ) from error
         if truth.kind is None:
             continue
-        # A clipped picture with no sun teaches only its kind, which a few views do.
+        # A clipped, overcast picture teaches only its kind, which a few views do.
         count = VIEWS_PER_PANORAMA[truth.kind if truth.directions is not None else Kind.OVERCAST]
         distances = _distances(entry, panorama, notes, teacher)
         for _ in range(count):

@@ -18,6 +18,16 @@ MAP_HEIGHT = 32
 SOURCE_CONTRAST = 3  # a lamp or a window is what passes this many times the average radiance
 LEAST_SUN_SHARE = 0.12
 LARGEST_SUN_DEG = 3
+CLIPPED_PERCENTILE = 99.9
+NEARLY_CLIPPED = 0.8
+LOWEST_LAMP = -0.1  # the sine of its elevation; anything lower is a floor's gleam
+
+
+def _sampled(levels: Array) -> Array:
+    """Directions, in proportion to a small panorama's power."""
+    power = (levels * sphere.solid_angles(MAP_HEIGHT)).cumsum()
+    cells = np.searchsorted(power, (np.arange(SAMPLES) + 0.5) / SAMPLES * power[-1])
+    return sphere.directions(MAP_HEIGHT).reshape(-1, 3)[cells]
 
 
 @dataclass(frozen=True)
@@ -62,10 +72,14 @@ class LightTruth:
         kind = Kind.LAMPS if has_lamps else Kind.OVERCAST
         if not excess.any():
             return cls(kind, fill=fill)
-        power = (excess * sphere.solid_angles(MAP_HEIGHT)).cumsum()
-        cells = np.searchsorted(power, (np.arange(SAMPLES) + 0.5) / SAMPLES * power[-1])
-        directions = sphere.directions(MAP_HEIGHT).reshape(-1, 3)[cells]
-        return cls(kind, directions, sphere.integrate(sources), fill)
+        return cls(kind, _sampled(excess), sphere.integrate(sources), fill)
+
+    @classmethod
+    def of_clipped_lamps(cls, picture: Array) -> "LightTruth":
+        """A clipped panorama shows where its lamps and windows are, but not how strong."""
+        levels = luminance(picture) * (sphere.directions(len(picture))[..., 2] > LOWEST_LAMP)
+        is_source = levels >= NEARLY_CLIPPED * np.percentile(levels, CLIPPED_PERCENTILE)
+        return cls(Kind.LAMPS, _sampled(sphere.resize(is_source.astype(np.float32), MAP_HEIGHT)))
 
     def exposed(self, gain: Array | float) -> "LightTruth":
         sources, fill = (None if x is None else x * gain for x in (self.sources, self.fill))
