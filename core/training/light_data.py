@@ -30,13 +30,14 @@ from .light_truth import SAMPLES, LightTruth
 from .photos import as_calibrated, random_gain, tone
 from .shards import Example
 
-VIEWS_PER_PANORAMA = {Kind.SUN: 30, Kind.OVERCAST: 8, Kind.LAMPS: 16}
+VIEWS_PER_PANORAMA = {Kind.SUN: 30, Kind.OVERCAST: 16, Kind.LAMPS: 16}
 SMALLEST_CROP = 0.72
 TALLEST = 1024
 TRUTH_HEIGHT = 256
 DEPTH_GRID = (16, 16)
-PANORAMA_HFOVS_DEG = (55, 95)  # a narrower view of most panoramas is a blur
-PANORAMA_PITCHES_DEG = (-16, 8)
+PANORAMA_HFOVS_DEG = (50, 95)  # a narrower view of most panoramas is a blur
+PANORAMA_PITCHES_DEG = (-22, 8)
+LARGEST_STRETCH = 0.22  # log units
 LEAST_ALBEDO = 0.003
 MOST_BLACK = 0.1  # of a token
 SOFTENED_SHARE = 0.3  # of synthetic views, so that sharpness does not tell them from real ones
@@ -180,6 +181,26 @@ def _distances(entry: Entry, panorama: Array, notes: dict[str, Any], teacher: Ru
     return np.where(prior[..., 1] > 0, np.inf, metres)
 
 
+def _view_of(
+    panorama: Array,
+    entry: Entry,
+    notes: dict[str, Any],
+    truth: LightTruth,
+    distances: Array,
+    rng: random.Random,
+) -> View:
+    """Of a world made taller or lower. Shadows stay true, and a place no longer tells its sun."""
+    camera = _camera_in(notes, rng)
+    stretch = math.exp(rng.uniform(-1, 1) * LARGEST_STRETCH)
+    unstretch = np.array([1, 1, 1 / stretch], np.float32)
+    linear = sphere.sample(panorama, camera.resized(round(1.5 * camera.width)).rays() * unstretch)
+    gain = exposure(linear[::8, ::8], entry.is_hdr)
+    rays = camera.rays(DEPTH_GRID) * unstretch
+    depth = sphere.nearest(distances, rays) / np.linalg.norm(rays, axis=-1) / stretch
+    exposed = np.minimum(linear * gain, BRIGHTEST)
+    return View(exposed, camera, truth.stretched(stretch).exposed(gain), False, depth=depth)
+
+
 def from_panoramas(entries: Iterable[Entry], rng: random.Random) -> Iterator[Example]:
     """Views of real panoramas, each of which may have notes in a JSON file beside it."""
     teacher = Runtime()
@@ -194,14 +215,6 @@ def from_panoramas(entries: Iterable[Entry], rng: random.Random) -> Iterator[Exa
             ) from error
         if truth.kind is None:
             continue
-        # A clipped, overcast picture teaches only its kind, which a few views do.
-        count = VIEWS_PER_PANORAMA[truth.kind if truth.directions is not None else Kind.OVERCAST]
         distances = _distances(entry, panorama, notes, teacher)
-        for _ in range(count):
-            camera = _camera_in(notes, rng)
-            linear = camera.resized(round(1.5 * camera.width)).view(panorama)
-            gain = exposure(linear[::8, ::8], entry.is_hdr)
-            rays = camera.rays(DEPTH_GRID)
-            depth = sphere.nearest(distances, rays) / np.linalg.norm(rays, axis=-1)
-            exposed = np.minimum(linear * gain, BRIGHTEST)
-            yield _example(View(exposed, camera, truth.exposed(gain), False, depth=depth), rng)
+        for _ in range(VIEWS_PER_PANORAMA[truth.kind]):
+            yield _example(_view_of(panorama, entry, notes, truth, distances, rng), rng)

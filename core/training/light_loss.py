@@ -12,7 +12,7 @@ from .supervised import weighted_mean
 
 WEIGHTS = {"sunlit": 3, "direction": 0.5, "kind": 0.3, "level": 1.0, "tint": 2, "radius": 0.1}
 WEIGHTS |= {"metres": 0.2, "albedo": 1.0}
-MASKED_SHARE = 0.3  # of a batch; only renders under a sun have a true mask
+MASKED_SHARE = 0.35  # of a batch; only renders under a sun have a true mask
 LAMPS_WEIGHT = 0.6  # of a direction's loss, beside the sun's
 UPWARD_WEIGHT = 0.35  # of the mask above the horizon: objects stand on the ground
 

@@ -85,6 +85,15 @@ class LightTruth:
         sources, fill = (None if x is None else x * gain for x in (self.sources, self.fill))
         return replace(self, sources=sources, fill=fill)
 
+    def stretched(self, factor: float) -> "LightTruth":
+        """In a world that is so many times as tall. Level ground stays as bright."""
+        if self.directions is None:
+            return self
+        directions = self.directions * (1, 1, factor)
+        lengths = np.linalg.norm(directions, axis=1, keepdims=True)
+        sources = None if self.sources is None else self.sources * lengths.mean() / factor
+        return replace(self, directions=directions / lengths, sources=sources)
+
     def seen_by(self, camera: Camera, is_mirrored: bool) -> "LightTruth":
         """In the axes of a plate, which looks along y."""
         if self.directions is None:
