@@ -14,7 +14,9 @@ from pano_extrapolate.core.geometry import sphere
 from pano_extrapolate.core.geometry.camera import Camera
 from pano_extrapolate.core.imaging.colour import to_bytes
 from pano_extrapolate.core.io.files import read_exr
+from pano_extrapolate.core.lighting.balance import balanced
 from pano_extrapolate.core.lighting.direction import likeliest_direction
+from pano_extrapolate.core.lighting.edits import with_sun_options
 from pano_extrapolate.core.lighting.estimate import estimate_light
 from pano_extrapolate.core.lighting.glints import add_lamps
 from pano_extrapolate.core.lighting.key import KeyLight, ground_irradiance, split_key
@@ -189,3 +191,22 @@ def test_a_hole_in_the_middle_of_a_wide_shadow_is_closed_and_a_wall_has_no_vote(
     level[:20] = 0
     sunlit = agreed(Plate(pixels), chances, level)
     assert sunlit[42:88, 22:98].max() < 0.5 < min(sunlit[:38].min(), sunlit[:, 102:].min())
+
+
+def test_a_camera_in_the_shade_gets_a_panorama_with_only_a_trace_of_the_sun(paving):
+    plate, _, rough = paving
+    ground = np.ones_like(rough)
+    dome = np.ones((64, 128, 3), np.float32)
+    sun = towards(120, 30)
+
+    def share_in_the_file(mask, **options):
+        light = estimate_light(plate, CAMERA, reading_of(sun, sunlit=mask), ground)
+        panorama = balanced(dome.copy(), light, CAMERA, 1)
+        panorama = with_sun_options(panorama, Options(**options), None)
+        _, drawn = split_key(panorama.radiance())
+        assert degrees_between(drawn.direction, sun) < 3
+        return sphere.integrate(panorama.radiance() - panorama.dome) / panorama.key.irradiance
+
+    assert share_in_the_file(rough) == pytest.approx(1, rel=0.01)
+    assert share_in_the_file(0.01 * ground).max() < 0.05
+    assert share_in_the_file(0.01 * ground, sun_strength=3) == pytest.approx(1, rel=0.01)

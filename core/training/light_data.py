@@ -1,6 +1,5 @@
 """Examples for the light network. Whatever an example cannot teach is NaN in its targets."""
 
-import json
 import math
 import random
 from collections.abc import Iterable, Iterator
@@ -19,7 +18,7 @@ from ..geometry import sphere
 from ..geometry.camera import Camera
 from ..inference.runtime import Runtime
 from ..inference.views import BACKBONE_PIXELS, frame_size, random_frame
-from ..io.files import read_exr
+from ..io.files import read_exr, read_json
 from ..lighting.reading import Kind, light_cues
 from ..networks.spec import LIGHT_PIXELS_PER_TOKEN, PATCH
 from ..plate import read_plate
@@ -118,16 +117,9 @@ def _example(view: View, rng: random.Random) -> Example:
     return Example(cv2.resize(srgb, (width, height), interpolation=cv2.INTER_AREA), targets)
 
 
-def _read_record(path: Path) -> dict[str, Any]:
-    try:
-        return dict(json.loads(path.read_text(encoding="utf-8-sig")))
-    except (TypeError, ValueError) as error:
-        raise PanoError(f"{path} is not a JSON object in UTF-8: {error}") from error
-
-
 def _synthetic_view(path: Path) -> View | None:
     """None for a view whose record says nothing of its light."""
-    record = _read_record(path)
+    record = read_json(path)
     sunlit = None
     if "daylight" in record:
         truth = LightTruth.of_daylight(record["daylight"])
@@ -206,7 +198,7 @@ def from_panoramas(entries: Iterable[Entry], rng: random.Random) -> Iterator[Exa
     teacher = Runtime()
     for entry, panorama in readable(entries, TALLEST):
         sidecar = entry.path.with_suffix(".json")
-        notes = _read_record(sidecar) if sidecar.exists() else {}
+        notes = read_json(sidecar) if sidecar.exists() else {}
         try:
             truth = _truth_of(entry, panorama, notes)
         except (AttributeError, KeyError, TypeError, ValueError) as error:
