@@ -81,7 +81,7 @@ def _store_as_half(graph: onnx.GraphProto) -> None:
             graph.node.insert(0, widen)
 
 
-def _export(network: nn.Module, name: str, target: Path) -> None:
+def write_onnx(network: nn.Module, name: str, target: Path) -> None:
     inputs, shapes = zip(*_examples(name, network), strict=True)
     for chatty in ("torch.onnx", "onnxscript", "onnx_ir"):
         logging.getLogger(chatty).setLevel(logging.ERROR)
@@ -97,7 +97,7 @@ def _export(network: nn.Module, name: str, target: Path) -> None:
 
 
 def export_network(source: Path, name: str, target: Path) -> None:
-    _export(load_network(source, name), name, target)
+    write_onnx(load_network(source, name), name, target)
 
 
 def export_model(model: str, target: Path | None) -> Path:
@@ -116,7 +116,7 @@ def export_model(model: str, target: Path | None) -> Path:
         raise UsageError(f"{source} holds neither a model that `train` made nor a transformers one")
     else:
         network = HubNetwork(model)
-        _export(network.cpu().eval(), HUB_DEPTH, target)
+        write_onnx(network.cpu().eval(), HUB_DEPTH, target)
         if elsewhere:
             network.save(target)
     return target

@@ -30,11 +30,18 @@ def _report(message: str) -> None:
 @contextmanager
 def _runtime() -> Iterator["Runtime"]:
     from .. import api
+    from ..core.inference.export_cache import ExportCache, prefers_exports
     from ..core.inference.runtime import Runtime
+    from ..core.library.cache import cache_folder
     from ..worker.networks import RemoteNetworks
 
-    with closing(RemoteNetworks()) as remote:
-        yield Runtime(remote.load) if IS_EXTENSION else api.runtime
+    if IS_EXTENSION:
+        with closing(RemoteNetworks()) as remote:
+            yield Runtime(remote.load)
+    elif api.runtime.has_torch and prefers_exports():
+        yield ExportCache(cache_folder() / "networks")
+    else:
+        yield api.runtime
 
 
 def _run_stage(args: Namespace) -> int:
