@@ -133,7 +133,7 @@ def test_an_outline_is_made_of_clicks_and_drags(settings, window, requests):
 
 def test_the_world_is_sampled_unless_a_room_hides_it(scene, settings, source):
     room = replace(source, lights=(source.lights[0], LAMP))
-    street = replace(source, lights=source.lights[:1])
+    street = replace(source, lights=source.lights[:1], has_even_light=False)
     for result, fast, method in (
         (room, False, "NONE"),
         (room, True, "MANUAL"),

@@ -141,6 +141,7 @@ def test_pytorch_says_why_it_uses_no_gpu(monkeypatch, device, cuda, said):
 @pytest.fixture
 def remote(tmp_path):
     """A runtime in another process, with a network that negates."""
+    pytest.importorskip("onnxruntime")
     x, y = (helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in "xy")
     graph = helper.make_graph([helper.make_node("Neg", ["x"], ["y"])], "negate", [x], [y])
     model = helper.make_model(graph, ir_version=9, opset_imports=[helper.make_opsetid("", 18)])

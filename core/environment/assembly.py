@@ -13,7 +13,7 @@ from ..geometry import sphere
 from ..geometry.focus import Focus
 from ..imaging.colour import to_bytes
 from ..io.files import atomic, write_exr, write_picture
-from ..lighting.fixtures import light_faces, with_key_on_set
+from ..lighting.fixtures import is_even, light_faces, with_key_on_set
 from ..lighting.irradiance import ground_light
 from ..lighting.key import KeyLight, ground_irradiance
 from ..lighting.panorama import Panorama
@@ -155,6 +155,7 @@ def write_environment(
         mesh=shot.mesh,
         light_groups=groups,
         light_strengths=strengths,
+        has_even_light=all(is_even(each.dome) for each in (panorama, *steps.values())),
         mattes=mattes | _write_masks(shot, sunlit, folder),
         calibration=shot.calibration.to_json() | shot.motion.summary(),
         sources=shot.sources.to_json() if shot.sources else {},

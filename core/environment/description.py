@@ -70,6 +70,7 @@ class Environment:
     mesh: Mesh
     light_groups: NDArray[np.int32]  # the mesh's bright faces, from `lighting.fixtures.light_faces`
     light_strengths: Array
+    has_even_light: bool  # the panorama's, so that bounces find it without aimed rays
     mattes: dict[str, Path]  # by name: grey pictures in the plate's frame, at any size
     calibration: dict[str, Any]  # the content of camera.json
     sources: dict[str, Any]  # the content of sources.json; empty without a library
@@ -109,6 +110,7 @@ class Environment:
             "clip": self.clip and asdict(self.clip),
             "holdout_clip": self.holdout_clip and asdict(self.holdout_clip),
             "lights": [light_to_json(light) for light in self.lights],
+            "has_even_light": self.has_even_light,
             "shade": self.shade and asdict(self.shade),
             "mattes": {name: path.name for name, path in self.mattes.items()},
             "calibration": self.calibration,
@@ -139,6 +141,7 @@ class Environment:
                 mesh=Mesh(**{field.name: arrays[field.name] for field in fields(Mesh)}),
                 light_groups=arrays["light_groups"],
                 light_strengths=arrays["light_strengths"],
+                has_even_light=record["has_even_light"],
                 mattes={name: folder / file for name, file in record["mattes"].items()},
                 calibration=record["calibration"],
                 sources=record["sources"],

@@ -17,6 +17,7 @@ from ..core.environment.lights import KEY_LIGHT, Sun
 from .owned import Owned, is_baked, part_of
 from .polish import keep_off_coat
 
+BLOCKERS = "Key Light Blockers"
 LAMP_DISTANCE = 5  # metres; it only says where the lamp is drawn
 TOLERANCE = 1e-4
 DECIMALS = 4  # of an edit's angles and colour, so that rounding is never taken for a new edit
@@ -141,13 +142,20 @@ def follow_baked_gain(owned: Owned) -> None:
 
 
 def let_through_set(owned: Owned, lamp: bpy.types.Object) -> None:
-    """The set casts no shadow from it: real shadows are in the plate, and a wall may be wrong."""
-    blockers = owned.part("Key Light Blockers", bpy.data.collections.new)
+    """The set casts no shadow from it: real shadows are in the plate, and a wall may be wrong.
+
+    Shadow linking on any lamp, even a dark one, slows the render, so it is the last resort.
+    """
+    keep_off_coat(owned, lamp)
+    if not (owned.get("Set").visible_shadow and lamp.data.energy):
+        if lamp.light_linking.blocker_collection == owned.get(BLOCKERS):
+            lamp.light_linking.blocker_collection = None
+        return
+    blockers = owned.part(BLOCKERS, bpy.data.collections.new)
     if owned.get("Set").name not in blockers.objects:
         blockers.objects.link(owned.get("Set"))
     blockers.collection_objects[0].light_linking.link_state = "EXCLUDE"
     lamp.light_linking.blocker_collection = blockers
-    keep_off_coat(owned, lamp)
 
 
 def reset_key_light(scene: bpy.types.Scene, only: Collection[str] | None = None) -> None:

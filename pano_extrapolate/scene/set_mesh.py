@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 
 from ..core.arrays import Array, Mask
 from ..core.environment.description import DOME_PICTURE, Environment, Frame
-from ..core.environment.lights import Sun
 from ..core.geometry.camera import Camera
 from ..core.geometry.mesh import panorama_uvs
 from ..core.options import DEFAULT_CAMERA_HEIGHT
 from .owned import Owned
 from .polish import COAT, COAT_ROLES, build_coat_finish
+from .see_through import casts_shadows, shining
 from .shaders import Projection
 
 LIGHTING_RAYS = ("diffuse", "volume_scatter", "shadow")
@@ -45,11 +45,12 @@ def fill_mesh(
 
 
 def _materials(
-    owned: Owned, source: Environment, projection: Projection
+    owned: Owned, source: Environment, projection: Projection, fast_outdoor: bool
 ) -> list[bpy.types.Material]:
     panorama = owned.image("Set Picture", source.folder / DOME_PICTURE)
     upright, ground = (owned.part(role, bpy.data.materials.new) for role in SURFACE_ROLES)
-    projection.build_upright(upright, panorama)
+    let_through = [] if casts_shadows(source, fast_outdoor) else shining(source)
+    projection.build_upright(upright, panorama, let_through)
     projection.build_ground(ground, panorama)
     materials = [upright, ground]
     for number, strength in enumerate(source.light_strengths, 1):
@@ -60,8 +61,8 @@ def _materials(
 
 def _glows(source: Environment, fast_outdoor: bool) -> Mask:
     """The faces that Cycles samples as lights. Beside a lamp or a sun they are not worth it."""
-    has_lamp = any(not isinstance(each, Sun) or any(each.irradiance) for each in source.lights)
-    return (source.light_groups >= 0) & (not (fast_outdoor or has_lamp))
+    is_needless = fast_outdoor or source.has_even_light or bool(shining(source))
+    return (source.light_groups >= 0) & (not is_needless)
 
 
 def needs_light_tree(source: Environment, fast_outdoor: bool) -> bool:
@@ -100,11 +101,13 @@ def build_set(
 ) -> None:
     """Skirts hide objects from the camera, but as they are not real they leave light alone."""
     mesh = source.mesh
-    materials = _materials(owned, source, projection)
+    materials = _materials(owned, source, projection, fast_outdoor)
     slots = _slots(source, fast_outdoor)
     eye = np.array(source.frames[0].position, np.float32)
     uvs = panorama_uvs(mesh.vertices - eye, mesh.faces)
-    seen_by = MIRROR_RAYS if fast_outdoor else (*LIGHTING_RAYS, *MIRROR_RAYS)
+    seen_by = {*MIRROR_RAYS} if fast_outdoor else {*LIGHTING_RAYS, *MIRROR_RAYS}
+    if not casts_shadows(source, fast_outdoor):
+        seen_by.discard("shadow")
     for role, chosen, rays in (("Set", ~mesh.is_skirt, seen_by), ("Skirts", mesh.is_skirt, ())):
         data = _catcher(owned, role, materials, anchor, rays).data
         fill_mesh(data, mesh.vertices, mesh.faces[chosen], slots[chosen], uvs[chosen])

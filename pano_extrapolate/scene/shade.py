@@ -1,8 +1,8 @@
 """The plate's real shadows, cast on objects by a sheet that stands before the sun.
 
-Only shadow rays see the sheet. It follows each back to the ground, and stops it if the plate shows
-shade there. It is a shadow catcher, so its shadows count as part of the photo, and an object's
-shadow adds nothing to them.
+Only rays to the sun see the sheet. It follows each back to the ground, and stops it if the plate
+shows shade there. It is a shadow catcher, so its shadows count as part of the photo, and an
+object's shadow adds nothing to them.
 """
 
 import json
@@ -18,6 +18,7 @@ from ..core.environment.lights import Sun
 from .nodes import Nodes, Socket, cleared
 from .owned import Owned
 from .projecting import frame_position
+from .see_through import heads_for_sun, way_back
 
 CASTER = "Shade Caster"
 MAPS = "Shade Maps"
@@ -26,7 +27,13 @@ ROLES = (CASTER, f"{CASTER} Data", f"{CASTER} Finish", MAPS, "Shade", "Caster He
 SHEET_DISTANCE = 600
 SHEET_HALF_SIDE = 70
 NEAREST_DEPTH = 0.05  # metres; ground behind the camera takes the shade of the ground before it
-UNSEEN_BY = ("camera", "diffuse", "glossy", "transmission", "volume_scatter")
+SEEN_BY = {
+    "camera": False,
+    "diffuse": False,
+    "volume_scatter": False,
+    "glossy": True,
+    "transmission": True,
+}
 
 
 def build_shade_maps(owned: Owned, source: Environment) -> bpy.types.NodeTree | None:
@@ -59,7 +66,11 @@ def build_shade_maps(owned: Owned, source: Environment) -> bpy.types.NodeTree | 
 
 
 def _build_material(
-    material: bpy.types.Material, maps: bpy.types.NodeTree, slope: tuple[float, float], scale: float
+    material: bpy.types.Material,
+    maps: bpy.types.NodeTree,
+    sun: Sun,
+    slope: tuple[float, float],
+    scale: float,
 ) -> None:
     nodes = cleared(material)
     # For exporters and EEVEE, which would show a solid sheet.
@@ -71,17 +82,19 @@ def _build_material(
         return nodes.vector("DOT_PRODUCT", vector, (-slope[0], -slope[1], 1))
 
     here = nodes.add("ShaderNodeTexCoord").outputs["Object"]
-    incoming = nodes.add("ShaderNodeNewGeometry").outputs["Incoming"]
-    local = nodes("ShaderNodeVectorTransform", {0: incoming}, convert_to="OBJECT")
-    back = nodes.vector("NORMALIZE", local)
+    back = way_back(nodes)
     to_ground = nodes.math("DIVIDE", rise(here), nodes.math("ABSOLUTE", rise(back)))
     point = nodes.vector("MULTIPLY_ADD", back, to_ground, here)
     sunlit, caster_height = nodes.add("ShaderNodeGroup", {0: point}, node_tree=maps).outputs
 
-    length = nodes.math("DIVIDE", nodes.add("ShaderNodeLightPath").outputs["Ray Length"], scale)
+    path = nodes.add("ShaderNodeLightPath").outputs
+    length = nodes.math("DIVIDE", path["Ray Length"], scale)
     start_height = nodes.math("MULTIPLY_ADD", length, rise(back), rise(here))
     is_past_caster = nodes.math("GREATER_THAN", start_height, caster_height)
-    passing = nodes("ShaderNodeBsdfTransparent", {0: nodes.math("MAXIMUM", sunlit, is_past_caster)})
+    # A mirror in the shade loses the sun's glint, but not the sky round it.
+    is_for_sun = nodes.math("MAXIMUM", path["Is Shadow Ray"], heads_for_sun(nodes, back, sun))
+    is_exempt = nodes.math("MAXIMUM", is_past_caster, nodes.math("SUBTRACT", 1, is_for_sun))
+    passing = nodes("ShaderNodeBsdfTransparent", {0: nodes.math("MAXIMUM", sunlit, is_exempt)})
     nodes.add("ShaderNodeOutputMaterial", {0: passing}, target="CYCLES")
     portable.is_active_output = True
     nodes.arrange()
@@ -98,7 +111,7 @@ def build_shade_caster(owned: Owned, source: Environment, anchor: Matrix) -> Non
         facing @ Vector((*corner, SHEET_DISTANCE)) * source.camera_height for corner in corners
     ]
     material = owned.part(f"{CASTER} Finish", bpy.data.materials.new)
-    _build_material(material, owned.get(MAPS), source.slope, anchor.median_scale)
+    _build_material(material, owned.get(MAPS), sun, source.slope, anchor.median_scale)
     sheet = owned.object(CASTER, bpy.data.meshes.new)
     sheet.data.clear_geometry()
     sheet.data.from_pydata(points, [], [range(len(points))])
@@ -107,5 +120,5 @@ def build_shade_caster(owned: Owned, source: Environment, anchor: Matrix) -> Non
     sheet.matrix_basis = anchor
     sheet.is_shadow_catcher = True
     sheet.display_type = "BOUNDS"
-    for kind in UNSEEN_BY:
-        setattr(sheet, f"visible_{kind}", False)
+    for kind, is_seen in SEEN_BY.items():
+        setattr(sheet, f"visible_{kind}", is_seen)

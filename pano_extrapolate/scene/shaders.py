@@ -3,6 +3,7 @@
 Each has three outputs: one for Cycles, one for EEVEE, and a plain one that exporters can read.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Any, NamedTuple
@@ -10,10 +11,12 @@ from typing import Any, NamedTuple
 import bpy
 
 from ..core.environment.description import Environment
+from ..core.environment.lights import Light
 from ..core.geometry.camera import Camera
 from .layers_file import mark_as_occluder
 from .nodes import Nodes, Socket, cleared
 from .projecting import frame_position
+from .see_through import heads_for_any
 from .surroundings import look_up
 
 LARGEST_ALBEDO = 2.0
@@ -87,9 +90,14 @@ class _Inputs(NamedTuple):
         glow = self.nodes("ShaderNodeEmission", {0: self.soft_radiance})
         return _either(self.nodes, self.nodes.math("LESS_THAN", bounces, 1), shader, glow)
 
-    def by_ray(self, camera: Socket, mirror: Socket) -> Socket:
-        is_camera = self.nodes.add("ShaderNodeLightPath").outputs["Is Camera Ray"]
-        return _either(self.nodes, is_camera, camera, self.unless_bounced(mirror))
+    def by_ray(self, camera: Socket, mirror: Socket, let_through: Sequence[Light] = ()) -> Socket:
+        nodes = self.nodes
+        indirect = self.unless_bounced(mirror)
+        if let_through:
+            clear = nodes("ShaderNodeBsdfTransparent")
+            indirect = _either(nodes, heads_for_any(nodes, let_through), clear, indirect)
+        is_camera = nodes.add("ShaderNodeLightPath").outputs["Is Camera Ray"]
+        return _either(nodes, is_camera, camera, indirect)
 
 
 @dataclass(frozen=True)
@@ -130,13 +138,16 @@ class Projection:
         sharp = _with_plate(nodes, direction, around["Radiance"], self.plate, self.source.camera)
         return _Inputs(nodes, sharp, around["Radiance"], around["Ground Light"])
 
-    def build_upright(self, material: bpy.types.Material, panorama: bpy.types.Image) -> None:
+    def build_upright(
+        self, material: bpy.types.Material, panorama: bpy.types.Image, let_through: Sequence[Light]
+    ) -> None:
         """Mirrors see it as photographed, so that an error in depth never shows as shading."""
         inputs = self._begin(material, panorama)
         nodes = inputs.nodes
         photographed = nodes("ShaderNodeEmission", {0: inputs.radiance})
         mark_as_occluder(nodes)
-        surface = inputs.by_ray(camera=_matt(nodes, CATCHER_ALBEDO), mirror=photographed)
+        surface = inputs.by_ray(_matt(nodes, CATCHER_ALBEDO), photographed, let_through)
+        material.use_transparent_shadow = False  # which would slow every shadow ray
         _finish(material, nodes, surface, photographed, "NONE")
 
     def build_ground(self, material: bpy.types.Material, panorama: bpy.types.Image) -> None:

@@ -17,10 +17,11 @@ from ..core.environment.description import Environment
 from ..core.environment.lights import Sun
 from .key_light import GAIN_NODE, follow_baked_gain
 from .nodes import Nodes, Socket
-from .owned import Owned, is_baked
+from .owned import PANORAMA, Owned, is_baked
 
 OUTPUTS = ("Radiance", "Ground Light")
-BAKED_PARTS = ("Ambient Steps", "Ground Light Steps", "Blend")
+PANORAMA_STEPS = f"{PANORAMA} Steps"
+BAKED_PARTS = (PANORAMA_STEPS, "Ground Light Steps", "Blend")
 TO_BLENDER_PANORAMA = -math.pi / 2  # about z: Blender's centre column is +x, and ours is +y
 ICON_STRIDE = 8  # thumbnail pixels to one of the icon
 
@@ -50,10 +51,14 @@ def _emptied(owned: Owned) -> tuple[Nodes, Socket]:
 
 def _build_still(owned: Owned) -> None:
     nodes, direction = _emptied(owned)
-    turned = nodes("ShaderNodeMapping", {0: direction, "Rotation": (0, 0, TO_BLENDER_PANORAMA)})
-    radiance = nodes("ShaderNodeTexEnvironment", {0: turned}, image=owned.get("Ambient"))
-    light = nodes("ShaderNodeTexEnvironment", {0: turned}, image=owned.get("Ground Light"))
-    nodes.add("NodeGroupOutput", {0: radiance, 1: light})
+
+    def read(role: str) -> Socket:
+        texture = nodes.add("ShaderNodeTexEnvironment", {0: direction}, image=owned.get(role))
+        # A Mapping node would work its matrix out anew for every ray.
+        texture.texture_mapping.rotation.z = TO_BLENDER_PANORAMA
+        return texture.outputs[0]
+
+    nodes.add("NodeGroupOutput", {0: read(PANORAMA), 1: read("Ground Light")})
     nodes.arrange()
 
 
@@ -93,7 +98,7 @@ def _build_baked(owned: Owned, source: Environment, frames: dict[int, float]) ->
     sun = next(light for light in source.lights if isinstance(light, Sun))
     _animated(nodes, GAIN_NODE, by_frame(sun.gains))  # the lamp's driver reads it
     owned.part("Blend", lambda _: nodes.tree.animation_data.action)
-    domes = owned.image("Ambient Steps", source.folder / names.DOME_STEPS)
+    domes = owned.image(PANORAMA_STEPS, source.folder / names.DOME_STEPS)
     lights = owned.image("Ground Light Steps", source.folder / names.GROUND_LIGHT_STEPS)
     radiance = _between_steps(nodes, u, v, step, domes, count)
     light = _between_steps(nodes, u, v, step, lights, count)
@@ -103,7 +108,7 @@ def _build_baked(owned: Owned, source: Environment, frames: dict[int, float]) ->
 
 def _load_dome(owned: Owned, folder: Path) -> None:
     """With a thumbnail of our own: Blender's are made in a thread, which an undo can crash."""
-    preview = owned.image("Ambient", folder / names.DOME).preview_ensure()
+    preview = owned.image(PANORAMA, folder / names.DOME).preview_ensure()
     pixels = np.load(folder / names.THUMBNAIL)[::-1]
     icon = pixels[::ICON_STRIDE, ::ICON_STRIDE]
     preview.image_size = pixels.shape[::-1]

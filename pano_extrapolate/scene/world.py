@@ -3,9 +3,9 @@
 import bpy
 
 from ..core.environment.description import Environment
-from ..core.environment.lights import AreaLamp
 from .nodes import cleared
-from .owned import Owned, is_baked
+from .owned import PANORAMA, Owned, is_baked
+from .see_through import samples_world
 from .surroundings import TO_BLENDER_PANORAMA, look_up
 
 IMPORTANCE_MAP_WIDTH = 512
@@ -13,11 +13,13 @@ IMPORTANCE_MAP_WIDTH = 512
 
 def build_world(owned: Owned, source: Environment, turn: float, fast_outdoor: bool) -> None:
     """`turn` is the rig's, in radians about z. Call it after the surroundings are built."""
+    before = owned.get("World")
     world = owned.part("World", bpy.data.worlds.new)
     show_panorama(world, owned, turn)
-    is_room = any(isinstance(light, AreaLamp) for light in source.lights)
-    if is_room and not fast_outdoor:  # the set hides the world, so samples of it would be wasted
+    if not samples_world(source, fast_outdoor):
         world.cycles.sampling_method = "NONE"
+    if before:  # one that is held back must agree with the set too, or it would shine twice
+        before.cycles.sampling_method = world.cycles.sampling_method
 
 
 def show_panorama(world: bpy.types.World, owned: Owned, turn: float) -> None:
@@ -26,7 +28,7 @@ def show_panorama(world: bpy.types.World, owned: Owned, turn: float) -> None:
     direction = nodes("ShaderNodeTexCoord")
     rotation = (0, 0, TO_BLENDER_PANORAMA - turn)
     turned = nodes("ShaderNodeMapping", {0: direction, "Rotation": rotation})
-    radiance = nodes("ShaderNodeTexEnvironment", {0: turned}, image=owned.get("Ambient"))
+    radiance = nodes("ShaderNodeTexEnvironment", {0: turned}, image=owned.get(PANORAMA))
     if is_baked(owned.scene):
         in_rig = nodes("ShaderNodeVectorRotate", {0: direction, "Angle": -turn})
         animated = look_up(nodes, in_rig, owned.get("Surroundings"))["Radiance"]
