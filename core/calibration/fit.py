@@ -119,9 +119,12 @@ class Fit:
         rough = self.descend(cameras, free & only(Value.PITCH, Value.ROLL), [None] * FIELD_STEPS)
         yaws = likeliest_yaws(self.segments, rough)
         starts = rough.repeated(YAW_STARTS).with_column(Value.YAW, yaws.ravel())
-        ends = self.descend(starts, free | only(Value.YAW))
-        best = self.cost(ends).reshape(-1, YAW_STARTS).argmin(1)
-        return ends.rows(YAW_STARTS * np.arange(len(cameras)) + best)
+        return self.best_of_each(self.descend(starts, free | only(Value.YAW)), YAW_STARTS)
+
+    def best_of_each(self, cameras: Candidates, count: int) -> Candidates:
+        """The cheapest of each run of so many rows."""
+        best = self.cost(cameras).reshape(-1, count).argmin(1)
+        return cameras.rows(count * np.arange(len(best)) + best)
 
 
 def likeliest_yaws(segments: Segments, cameras: Candidates) -> Array:

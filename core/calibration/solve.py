@@ -1,7 +1,7 @@
 """The camera that the evidence favours, and how far off it may be.
 
 Lines can suit several lenses almost equally, and the best of them changes with a picture's noise.
-So every lens in a range is aimed and weighed, and the answer is the median of their likelihoods.
+So every lens in a range is aimed and weighed, and the answer is their mean by likelihood.
 """
 
 from collections.abc import Collection
@@ -20,10 +20,13 @@ SOLVED = ("hfov_deg", "pitch_deg", "roll_deg")
 LENS_REACH = 0.88  # log units, to each side of the believed focal length
 LENSES = 23
 INTERPOLATED_LENSES = 400
+BORROWING_SLACKS = (FINE_SLACK, FINE_SLACK)
 # Walls are not always square, so on the lens the lines count for less, and never for certain.
-LINE_TRUST = 0.5
-LINE_SATURATION = 4.0
-NETWORK_TRUST = 0.6  # its field and its lens say much the same thing twice
+# More trust would be a little more accurate, but the lens would move with a picture's noise.
+LINE_TRUST = 0.25
+ODD_LENS_LINE_TRUST = 0.8  # a shift or a distortion misleads the network
+LINE_SATURATION = 12.0
+NETWORK_TRUST = 0.8  # its field and its lens say much the same thing twice
 # The last steps on pitch and roll go by the verticals, as streets slope but posts stand upright.
 POLISH_SLACKS = (FINE_SLACK, 0.0, 0.0, 0.0, 0.0)
 POLISH_SHARES = (0.08, 0.08, 0.4)
@@ -40,10 +43,21 @@ class Solution:
 
 def _lens_chances(fit: Fit, lenses: Candidates, log_focals: Array) -> Array:
     """The share of the likelihood at each of `log_focals`, which lie among those of `lenses`."""
-    costs = np.stack([fit.learned_cost(lenses), fit.line_cost(lenses)], 1)
+    costs = np.stack([fit.learned_cost(lenses), fit.line_cost(lenses, slack=0)], 1)
     learned, lines = CubicSpline(lenses.values[:, Value.LOG_FOCAL], costs)(log_focals).T
-    excess = LINE_TRUST * (lines - lines.min())
+    is_odd = lenses.values[:, [Value.SHIFT_X, Value.SHIFT_Y, Value.DISTORTION]].any()
+    excess = (ODD_LENS_LINE_TRUST if is_odd else LINE_TRUST) * (lines - lines.min())
     return softmax(-NETWORK_TRUST * learned - LINE_SATURATION * np.log1p(excess / LINE_SATURATION))
+
+
+def _with_neighbours_aims(fit: Fit, lenses: Candidates, free: Mask) -> Candidates:
+    """Each lens's best aim, of its own and its two neighbours'. Alone, it may miss the walls."""
+    own = np.arange(len(lenses))
+    lenders = (own[:, None] + [-1, 1]).clip(0, len(lenses) - 1).ravel()
+    starts = lenses.rows(lenders).with_column(Value.LOG_FOCAL, lenses[Value.LOG_FOCAL].repeat(2))
+    borrowed = fit.best_of_each(fit.descend(starts, free | only(Value.YAW), BORROWING_SLACKS), 2)
+    is_better = fit.cost(borrowed) < fit.cost(lenses)
+    return replace(lenses, values=np.where(is_better[:, None], borrowed.values, lenses.values))
 
 
 def _polished(fit: Fit, cameras: Candidates, free: Mask) -> Candidates:
@@ -55,17 +69,18 @@ def _polished(fit: Fit, cameras: Candidates, free: Mask) -> Candidates:
 
 
 def _weigh_lenses(fit: Fit, start: Candidates, free: Mask) -> tuple[Candidates, Array]:
-    """The median lens, aimed; and each value's variance over all lenses, the lens's as an angle."""
+    """The mean lens, aimed; and each value's variance over all lenses, the lens's as an angle."""
     limits = LIMITS[Value.LOG_FOCAL]
     believed = np.clip(fit.belief.log_focal, *limits)  # a sliver of a picture passes them
     widest, longest = np.clip([believed - LENS_REACH, believed + LENS_REACH], *limits)
     tried = np.linspace(widest, longest, LENSES)
     log_focals = np.linspace(widest, longest, INTERPOLATED_LENSES)
     lenses = fit.aim(start.with_each(Value.LOG_FOCAL, tried), free)
+    lenses = _with_neighbours_aims(fit, lenses, free)
     chances = _lens_chances(fit, lenses, log_focals)
-    median = np.interp(0.5, chances.cumsum() - chances / 2, log_focals)
-    neighbours = lenses.rows(np.argsort(np.abs(tried - median))[:2])
-    best = _polished(fit, neighbours.with_column(Value.LOG_FOCAL, median), free)
+    mean = chances @ log_focals
+    neighbours = lenses.rows(np.argsort(np.abs(tried - mean))[:2])
+    best = _polished(fit, neighbours.with_column(Value.LOG_FOCAL, mean), free)
     gaps = [np.interp(log_focals, tried, column) for column in (lenses.values - best.values).T]
     gaps[Value.LOG_FOCAL] = 2 * np.arctan(np.exp(-log_focals) / 2) - np.radians(
         best.camera().hfov_deg
