@@ -14,7 +14,6 @@ from ..gan.hdri import check_panorama_size, read_panorama
 from ..geometry import sphere
 from ..geometry.camera import Camera
 from ..imaging.colour import auto_exposure, smoothstep, to_bytes, to_srgb
-from ..inference.features import Features
 from ..inference.runtime import Runtime
 from ..lighting.key import split_key, total_light
 
@@ -30,15 +29,9 @@ CLIPPED_BLUR_DEG = 1.5  # so that a window's middle is brighter than its rim, an
 
 @dataclass(frozen=True)
 class Description:
-    views: Array  # (HEADINGS, S): each level view's `signature`, from straight ahead to the right
+    views: Array  # (HEADINGS, S): each level view's class token, from straight ahead to the right
     sun: Array  # its strongest source's direction, and that source's share of all light
     thumbnail: NDArray[np.uint8]  # sRGB
-
-
-def signature(features: Features) -> Array:
-    """The class token, which names the subject; then the mean patch, which names the materials."""
-    last_layer = features.tokens[..., -len(features.class_token) :]
-    return np.append(features.class_token, last_layer.mean((0, 1)))
 
 
 def read_radiance(path: Path, tallest: int) -> Array:
@@ -61,8 +54,8 @@ def describe(radiance: Array, runtime: Runtime) -> Description:
     views = []
     for heading in np.linspace(0, 360, HEADINGS, endpoint=False):
         view = Camera(*VIEW, VIEW_HFOV_DEG, yaw_deg=heading).view(radiance)
-        features = Features(*runtime.run("backbone", to_srgb(view * auto_exposure(view))))
-        views.append(signature(features))
+        class_token, _ = runtime.run("backbone", to_srgb(view * auto_exposure(view)))
+        views.append(class_token)
     small = sphere.resize(radiance, THUMBNAIL_HEIGHT)
     _, key = split_key(small)
     sun = np.append(key.direction, key.power / total_light(small))

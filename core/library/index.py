@@ -1,4 +1,4 @@
-"""A library, indexed: about 30 KB of memory for each place, whatever the size of its files."""
+"""A library, indexed: about 15 KB of memory for each place, whatever the size of its files."""
 
 import logging
 from collections import deque
@@ -27,11 +27,9 @@ def shipped_guides() -> GuideSpace:
     return GuideSpace.load(SHIPPED)
 
 
-def _unit_halves(signatures: Array) -> Array:
-    """So that the subject and the materials count alike."""
-    halves = signatures.reshape(*signatures.shape[:-1], 2, -1).astype(np.float32, copy=False)
-    halves /= np.linalg.norm(halves, axis=-1, keepdims=True) + 1e-6
-    return halves.reshape(signatures.shape)
+def _unit(vectors: Array) -> Array:
+    vectors = vectors.astype(np.float32)
+    return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-6)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,22 +40,17 @@ class Library:
     views: Array  # (places, headings, S): as in `Description`
 
     @cached_property
-    def centre(self) -> Array:
-        return self.views.mean((0, 1), np.float32)
-
-    @cached_property
     def _unit_views(self) -> Array:
-        return _unit_halves(self.views - self.centre)
+        return _unit(self.views)
 
-    def likeness(self, signature: Array) -> Array:
-        """(places, headings): the cosine between a picture's signature and each view's."""
-        views = self._unit_views.reshape(-1, len(signature))
-        return (views @ _unit_halves(signature - self.centre)).reshape(len(self.places), -1) / 2
+    def likeness(self, class_token: Array) -> Array:
+        """(places, headings): the cosine between a picture's class token and each view's."""
+        return self._unit_views @ _unit(class_token)
 
     @cached_property
     def _read_labels(self) -> Array:
         guides = shipped_guides()
-        whitened = guides.whiten(self.views[..., : len(guides.centre)])
+        whitened = guides.whiten(self.views)
         return softmax(whitened @ guides.label_weights.T + guides.label_biases, -1).mean(1)
 
     def reads_as(self, *labels: str) -> Array:
@@ -126,7 +119,9 @@ def _loaded(folder: Path, places: tuple[Place, ...], runtime: Runtime) -> Librar
             cause = f" ({store.fault(known[0].copies[0])})" if known else ""
             raise UsageError(f"the library {folder} holds no 2:1 panorama that can be read{cause}")
         suns, views = zip(*(store.sun_and_views(place.copies[0]) for place in usable), strict=True)
-    return Library(folder, usable, np.stack(suns, dtype=np.float32), np.stack(views))
+    size = len(shipped_guides().centre)  # an older index holds more after each class token
+    class_tokens = np.stack([each[:, :size] for each in views])
+    return Library(folder, usable, np.stack(suns, dtype=np.float32), class_tokens)
 
 
 def open_library(folder: Path, runtime: Runtime) -> Library:

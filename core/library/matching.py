@@ -34,6 +34,8 @@ UNLIKE_PLATE = 0.3  # for each squared log unit
 UNLIKE_LIGHT = 0.2  # likewise
 OTHER_SUN = 0.3  # for each unit of 1 - cosine
 OTHER_VIEW = 0.3
+# A bland place fits any plate at some turn, so the fit says little about which place is best.
+FIT_IN_RANK = 0.25
 SEED_SWAY = 0.06  # the most that a seed adds to a turn's cost
 LIKENESS_UNDER_LABEL = 0.2
 LEAST_LABEL_CHANCE = 0.3  # for a place that does not bear the label
@@ -43,7 +45,7 @@ AS_GOOD = 0.35  # a seed picks among the places that are this near the best
 
 @dataclass(frozen=True, eq=False)
 class Query:
-    signature: Array  # of the plate, or of a reference photo
+    class_token: Array  # of the plate, or of a reference photo
     label: str | None
     kind: tuple[float, float, float] | None  # chances of indoors, night and sun; None takes any
     seen: Array  # (HEIGHT, 2 * HEIGHT, 3): the plate, encoded
@@ -140,14 +142,14 @@ def _best_turns(
             )
             costs = np.stack([as_it_is, mirrored])
             side, shift = np.unravel_index((costs + sway).argmin(), costs.shape)
-            score = float(scores[index] - costs.min())
+            score = float(scores[index] - FIT_IN_RANK * costs.min())
             matches.append(Match(int(index), score, int(shift) / costs.shape[1], bool(side)))
     return matches
 
 
 def best_matches(library: Library, query: Query, seed: int = 0) -> list[Match]:
     """The best few, best first. There are none if the library has no place of the right kind."""
-    likeness = library.likeness(query.signature)
+    likeness = library.likeness(query.class_token)
     scores = _scores(library, query, likeness)
     indices = np.argsort(-scores, kind="stable")[:SHORTLIST]
     indices = indices[np.isfinite(scores[indices])]
@@ -157,7 +159,7 @@ def best_matches(library: Library, query: Query, seed: int = 0) -> list[Match]:
 
 def match_of(library: Library, query: Query, index: int, seed: int = 0) -> Match:
     """Of a place that the artist has picked."""
-    likeness = library.likeness(query.signature)
+    likeness = library.likeness(query.class_token)
     return _best_turns(library, query, np.array([index]), likeness.max(1), likeness, seed)[0]
 
 

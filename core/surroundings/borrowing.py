@@ -19,7 +19,7 @@ from ..imaging.blending import guided_upsample
 from ..imaging.colour import LUMINANCE, auto_exposure, luminance, smoothstep, to_srgb
 from ..inference.runtime import Runtime
 from ..library import matching
-from ..library.description import read_radiance, signature
+from ..library.description import read_radiance
 from ..library.index import Library
 from ..library.listing import Copy
 from ..library.matching import Match, Query
@@ -74,7 +74,7 @@ def query_for(surfaces: Surfaces, wish: Wish, conditioning: Conditioning, expect
     is_night = surfaces.is_lamplit and not surfaces.is_indoors
     is_sunny = light.kind == Kind.SUN and not surfaces.is_indoors
     return Query(
-        signature=signature(wish.like or surfaces.features),
+        class_token=(wish.like or surfaces.features).class_token,
         label=wish.label,
         kind=(surfaces.is_indoors, is_night, is_sunny) if wish.is_own else None,
         seen=seen,
