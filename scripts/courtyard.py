@@ -12,6 +12,7 @@ from pano_extrapolate.core.arrays import Array
 from pano_extrapolate.core.geometry import sphere
 from pano_extrapolate.core.geometry.camera import Camera
 from pano_extrapolate.core.io.files import write_picture
+from PIL import Image, ImageDraw
 
 from pano_extrapolate.scene.camera import match_camera, set_resolution
 from pano_extrapolate.scene.nodes import cleared
@@ -42,6 +43,10 @@ JOINT = 3  # pixels
 HOUSES = ((-9.0, 17.0, 0.25), (1.0, 19.5, 0.25), (11.0, 22.0, 0.25), (12.0, 10.0, -1.3))
 TREES = ((-8.3, 2.0, 7.5), (-7.0, 13.0, 6.5), (5.5, 15.0, 7.0))
 BOLLARDS = ((-0.75, 4.3), (1.9, 5.0), (4.55, 5.7))
+ROPE_HEIGHT = 0.88
+ROPE_SAG = 0.2
+ROPE_PIXELS = 4
+ROPE_OVERSAMPLING = 3
 
 
 def _tile(
@@ -124,6 +129,19 @@ def render_courtyard(camera: Camera = CAMERA, samples: int = 12) -> Array:
         scene.cycles.max_bounces = 3
         scene.cycles.denoising_quality = "BALANCED"
         return render_passes(scene)["Combined"][..., :3]
+
+
+def rope_matte() -> Image.Image:
+    """Where a rope that hangs between the first two bollards would show in the plate."""
+    along = np.linspace(0, 1, 50)[:, None]
+    ground = (1 - along) * BOLLARDS[0] + along * BOLLARDS[1]
+    heights = ROPE_HEIGHT - ROPE_SAG * 4 * along * (1 - along)
+    fine = CAMERA.resized(ROPE_OVERSAMPLING * CAMERA.width)
+    x, y = fine.project(np.hstack([ground, heights]) - EYE)
+    matte = Image.new("L", (fine.width, fine.height))
+    line = np.stack([x, y], 1).ravel().tolist()
+    ImageDraw.Draw(matte).line(line, 255, ROPE_OVERSAMPLING * ROPE_PIXELS, joint="curve")
+    return matte.reduce(ROPE_OVERSAMPLING)
 
 
 def save_sculpture(path: Path) -> None:
