@@ -30,6 +30,12 @@ def yard():
     return painted(bundled_panorama("city"), contrast=0.15)
 
 
+def to_walls(rays, position):
+    """Or to the ground; in the rays' lengths."""
+    reach = np.where(rays > 0, HIGH - position, position - LOW) / (np.abs(rays) + 1e-9)
+    return np.minimum(np.minimum(reach[..., 0], reach[..., 1]), reach[..., 2])
+
+
 @dataclass
 class Take:
     cameras: list
@@ -51,16 +57,29 @@ class Take:
         ]
         return cls(cameras, START + np.outer(times, move).astype(np.float32))
 
-    def frames(self, walls, people=0):
+    def _lines(self, index, readout):
+        """A frame's rays, and where the camera is as each line is exposed."""
+        rays = self.cameras[index].rays()
+        if not readout:
+            return rays, self.positions[index]
+        before = max(index - 1, 0)
+        after = min(index + 1, len(self.cameras) - 1)
+        down = np.linspace(-0.5, 0.5, len(rays), dtype=np.float32)[:, None, None]
+        share = readout * down / (after - before)
+        turn = self.cameras[after].rays() - self.cameras[before].rays()
+        move = self.positions[after] - self.positions[before]
+        return rays + share * turn, self.positions[index] + share * move
+
+    def frames(self, walls, people=0, pace=0.008, readout=0):
+        """`pace` is the people's, in widths a frame. `readout` is the shutter's, in frames."""
         rng = np.random.default_rng(1)
         width, height = self.cameras[0].width, self.cameras[0].height
         coats = [rng.integers(0, 255, (14, 5, 3), np.uint8) for _ in range(people)]
         starts = rng.uniform(0, 1, (people, 2)) * [width, height / 2]
-        speeds = rng.uniform(-0.008, 0.008, people) * width
-        for index, (camera, position) in enumerate(zip(self.cameras, self.positions, strict=True)):
-            rays = camera.rays()
-            reach = np.where(rays > 0, HIGH - position, position - LOW) / (np.abs(rays) + 1e-9)
-            distance = np.minimum(np.minimum(reach[..., 0], reach[..., 1]), reach[..., 2])
+        speeds = rng.uniform(-pace, pace, people) * width
+        for index in range(len(self.cameras)):
+            rays, position = self._lines(index, readout)
+            distance = to_walls(rays, position)
             frame = sphere.sample(walls, rays * distance[..., None] + (position - START))
             for coat, (x, y), speed in zip(coats, starts, speeds, strict=True):
                 place = np.float32([[height / 30, 0, x + speed * index], [0, height / 30, y]])
@@ -69,8 +88,8 @@ class Take:
                 )
             yield frame
 
-    def write(self, path, walls, people=0):
-        write_movie(path, self.frames(walls, people), Fraction(25))
+    def write(self, path, walls, people=0, **filming):
+        write_movie(path, self.frames(walls, people, **filming), Fraction(25))
         return path
 
     def ground_pixels(self):

@@ -84,7 +84,7 @@ def test_a_phones_movie_is_upright(tmp_path, turn):
     plate = read_plate(encode(tmp_path / "a.mp4", [CHART] * 2, turn=turn))
     upright = np.rot90(CHART, turn // 90)
     assert np.abs(plate.pixels.astype(int) - upright).mean() < 4
-    grey = next(plate.clip.greys(plate.size))
+    grey = next(plate.clip.greys(plate.clip.numbers, plate.size))
     assert np.corrcoef(grey.ravel(), (upright @ [0.3, 0.6, 0.1]).ravel())[0, 1] > 0.95
 
 

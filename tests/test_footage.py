@@ -175,7 +175,7 @@ def test_a_bad_camera_path_is_named(tmp_path, movie, capsys):
     frames = [{"frame": 1, "position": [0, 0, 1]}]
     causes = {
         "no camera for frames 2 to 4": {"hfov_deg": 60, "frames": frames},
-        "no camera.json": [],
+        "no camera.json": {"frames": 3},
     }
     for cause, content in causes.items():
         write_json(tmp_path / "path.json", content)

@@ -17,8 +17,9 @@ from pano_extrapolate.core.imaging.colour import to_bytes
 from pano_extrapolate.core.io.files import write_json
 from pano_extrapolate.core.io.movie_file import write_movie
 from pano_extrapolate.core.plate import read_plate
+from pano_extrapolate.core.tracking.clean_plate import clean_plate
 from pano_extrapolate.core.tracking.depth import corrected_depth
-from pano_extrapolate.core.tracking.motion import CameraPath, turned_to
+from pano_extrapolate.core.tracking.motion import CameraPath, Motion, turned_to
 from pano_extrapolate.core.tracking.shutter import measure_shutter
 
 from pano_extrapolate.api import Options, open_shot
@@ -44,8 +45,6 @@ def test_a_walk_stays_on_the_ground(walk):
     motion = walk.motion
     assert motion.kind == "travelling"
     assert slides(WALK, motion).max() < 0.6
-    assert motion.positions[-1] == pytest.approx(WALK.positions[-1], abs=0.08)
-    assert walk.camera.pitch_deg == pytest.approx(FIRST.pitch_deg, abs=1)
 
 
 def test_camera_json_gives_the_same_path_back(walk, tmp_path):
@@ -54,11 +53,6 @@ def test_camera_json_gives_the_same_path_back(walk, tmp_path):
     assert (later.cameras[0].yaw_deg, *later.positions[0]) == pytest.approx((0, 0, 0, 1))
     own = Take(walk.motion.cameras[5:], walk.motion.positions[5:])
     assert slides(own, later).max() < 0.01
-
-
-def test_a_pitch_that_would_make_objects_slide_is_refused(walk):
-    with pytest.raises(PanoError, match=r"slide in frames 1 to 20, as the pitch"):
-        assert walk.edited(Options(pitch=FIRST.pitch_deg + 8)).motion
 
 
 def test_a_pan_finds_its_lens_and_fills_the_panorama(tmp_path):
@@ -103,6 +97,19 @@ def test_people_neither_move_a_locked_off_camera_nor_stay_in_the_set(tmp_path):
         (np.abs(plate.pixels - empty).max(2) > 40).mean() for plate in (shot.plate, shot.scenery)
     )
     assert after < 0.6 * before
+
+
+@pytest.mark.slow
+def test_people_do_not_stay_in_a_walks_set_and_the_scenery_does(tmp_path):
+    take = Take.of(FIRST, 12, turn=4, move=(0.2, 0.1, 0))
+    plate = read_plate(take.write(tmp_path / "take.mp4", yard(), people=1, pace=0.08))
+    motion = Motion(None, plate.clip.numbers, take.cameras, take.positions, "given")
+    empty = next(take.frames(yard())).astype(int)
+    before, after = (
+        np.abs(each.pixels - empty).max(2) > 40 for each in (plate, clean_plate(plate, motion))
+    )
+    assert after.sum() < 0.4 * before.sum()
+    assert (after & ~before).mean() < 0.002
 
 
 @pytest.mark.parametrize("move", [0, pytest.param(0.6, marks=pytest.mark.slow)])

@@ -46,10 +46,10 @@ class Clip(ABC):
     def pictures(self, numbers: Sequence[int]) -> Iterator[Picture]:
         return (stored.picture() for stored in self.stored(numbers))
 
-    def greys(self, size: tuple[int, int]) -> Iterator[Grey]:
-        """Each frame that is used, upright and at this size."""
+    def greys(self, numbers: Sequence[int], size: tuple[int, int]) -> Iterator[Grey]:
+        """These frames, upright and at this size."""
         gain = None
-        for picture in self.pictures(self.numbers):
+        for picture in self.pictures(numbers):
             small = cv2.resize(picture.pixels, size, interpolation=cv2.INTER_AREA)
             light = picture.encoding.decode(small)
             gain = gain or (auto_exposure(light) if picture.is_hdr else 1)

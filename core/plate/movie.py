@@ -115,12 +115,12 @@ class Movie(Clip):
     def _decoded(self, numbers: Sequence[int]) -> Iterator[Any]:
         with _video(self.path, self.container) as stream:
             frames = self._from_before(stream, numbers[0])
-            shown = upcoming = next(frames)
+            shown = upcoming = next(frames, None)
             for number in numbers:
                 while upcoming is not None and (_time_of(upcoming) or 0) <= self._due(number):
                     shown = upcoming
                     upcoming = next(frames, None)
-                if shown.is_corrupt:
+                if shown is None or shown.is_corrupt:
                     raise PanoError(f"frame {number} is damaged")
                 yield shown
 
@@ -131,6 +131,7 @@ class Movie(Clip):
         return iter(stream.container.decode(stream))
 
     def _each(self, numbers: Sequence[int]) -> Iterator[Any]:
+        """`causes_named` silences warnings, so it must not stay open while the caller runs."""
         frames = self._decoded(numbers)
         for _ in numbers:
             with causes_named(self.path):
@@ -146,9 +147,9 @@ class Movie(Clip):
                 pixel_aspect=self.pixel_aspect,
             )
 
-    def greys(self, size: tuple[int, int]) -> Iterator[Grey]:
+    def greys(self, numbers: Sequence[int], size: tuple[int, int]) -> Iterator[Grey]:
         """Straight from the luma, which is several times quicker."""
-        for frame in self._each(self.numbers):
+        for frame in self._each(numbers):
             turns = frame.rotation // 90
             upright = np.rot90(frame.to_ndarray(format="gray"), turns)
             yield cv2.resize(upright, size, interpolation=cv2.INTER_AREA)

@@ -16,6 +16,7 @@ from .bundle import (
     DISTORTION,
     LOG_FOCAL,
     MOVE,
+    READOUT,
     TURN,
     Cameras,
     Points,
@@ -27,6 +28,8 @@ from .bundle import (
 
 HELD = -1  # in place of an unknown's index
 FIRST_DAMPING = 1e-5
+LEAST_STIFFNESS = 1e-6  # keeps an unknown that nothing tells of where it is
+LONGEST_FOCAL_STEP = 0.5  # in its log
 DAMPING_GAIN = 8
 SETTLED = 2e-3  # the share by which a step must lower the cost for another to be worth taking
 POINTS_AT_ONCE = 256
@@ -44,10 +47,10 @@ class Freedom:
     points: bool = True
     zooms: bool = False
     focal_prior: tuple[float, float] | None = None  # frees the lens: a log focal, and its spread
-    distortion: bool = False
+    flaws: tuple[int, ...] = ()  # other parameters that are free, and the same in every camera
 
     def unknowns(self, cameras: Array, count: int) -> NDArray[np.intp]:
-        """(count, 8): which unknown each parameter of each camera is, among these sighted ones."""
+        """(count, 9): which unknown each parameter of each camera is, among these sighted ones."""
         own = np.zeros((count, CAMERA_PARAMETERS), bool)
         free = cameras[cameras >= self.first]
         own[free, TURN] = True
@@ -56,8 +59,8 @@ class Freedom:
         table = np.where(own, own.cumsum().reshape(own.shape) - 1, HELD)
         if self.focal_prior:
             table[:, LOG_FOCAL] = table.max() + 1
-        if self.distortion:
-            table[:, DISTORTION] = table.max() + 1
+        for parameter in self.flaws:
+            table[:, parameter] = table.max() + 1
         return table
 
 
@@ -75,6 +78,48 @@ def _block_diagonal(blocks: Array) -> sparse.csr_array:
     return sparse.bsr_array((blocks, np.arange(count), np.arange(count + 1))).tocsr()
 
 
+@dataclass(frozen=True)
+class _PointEquations:
+    links: sparse.csr_array  # (3 P, unknowns): between the points and the cameras
+    blocks: Array  # (P, 3, 3)
+    slopes: Array  # (3 P,)
+
+
+@dataclass(frozen=True)
+class _Equations:
+    """The normal equations of one step."""
+
+    block: Array  # of the cameras' unknowns
+    slope: Array
+    points: _PointEquations | None  # if they are free
+
+    def reduced(self, damping: float) -> tuple[Array, sparse.csr_array]:
+        """The Schur complement, and the inverse of the points' blocks."""
+        assert self.points
+        inverses = _block_diagonal(np.linalg.inv(_damped(self.points.blocks, damping)))
+        scaled = inverses @ self.points.links
+        reduced = _damped(self.block, damping)
+        # Points that were found together are seen by the same few cameras.
+        for start in range(0, scaled.shape[0], 3 * POINTS_AT_ONCE):
+            rows = slice(start, start + 3 * POINTS_AT_ONCE)
+            links = self.points.links[rows].toarray()
+            used = np.flatnonzero(links.any(0))
+            reduced[np.ix_(used, used)] -= links[:, used].T @ scaled[rows].toarray()[:, used]
+        return reduced, inverses
+
+    def solve(self, damping: float) -> tuple[Array, Array | None]:
+        """The step in the cameras' unknowns, and in the points (P, 3) if they are free."""
+        if not (points := self.points):
+            return -np.linalg.solve(_damped(self.block, damping), self.slope), None
+        reduced, inverses = self.reduced(damping)
+        step = -np.linalg.solve(reduced, self.slope - points.links.T @ (inverses @ points.slopes))
+        return step, -(inverses @ (points.slopes + points.links @ step)).reshape(-1, 3)
+
+
+def _nearness_weights(points: Points) -> Array:
+    return (NEARNESS_SLACK + NEARNESS_SHARE * np.abs(points.expected)) ** -2
+
+
 class _Problem:
     """Of the sighted points alone, renumbered."""
 
@@ -83,100 +128,79 @@ class _Problem:
         self.freedom = freedom
         self.scale = scale
         self.unknowns = freedom.unknowns(np.unique(seen.cameras), len(cameras.axes))
-        self.count = self.unknowns.max() + 1
 
-    def _nearness_weights(self, points: Points) -> Array:
-        return (NEARNESS_SLACK + NEARNESS_SHARE * np.abs(points.expected)) ** -2
+    def _weights(self, points: Points) -> Array:
+        return points.trust[self.seen.points] * self.seen.weights
 
     def cost(self, cameras: Cameras, points: Points) -> float:
         squares = np.square(misses(cameras, points, self.seen)).sum(1)
-        cost = self.scale**2 * np.log1p(squares / self.scale**2) @ points.trust[self.seen.points]
+        cost = self.scale**2 * np.log1p(squares / self.scale**2) @ self._weights(points)
         if self.freedom.points:
-            cost += self._nearness_weights(points) @ np.square(points.nearness - points.expected)
+            cost += _nearness_weights(points) @ np.square(points.nearness - points.expected)
         if self.freedom.focal_prior:
             expected, spread = self.freedom.focal_prior
             cost += ((cameras.log_focals[0] - expected) / spread) ** 2
         return float(cost)
 
-    def linearise(self, cameras: Cameras, points: Points) -> None:
-        """The normal equations: the cameras' block, each point's, and the links between them."""
+    def linearised(self, cameras: Cameras, points: Points) -> _Equations:
         seen = self.seen
         miss = misses(cameras, points, seen)
-        weights = points.trust[seen.points] / (1 + np.square(miss).sum(1) / self.scale**2)
+        weights = self._weights(points) / (1 + np.square(miss).sum(1) / self.scale**2)
         root = np.sqrt(weights)[:, None]
         by_camera, by_point = (each * root[..., None] for each in jacobians(cameras, points, seen))
         residuals = (miss * root).ravel()
-        of_cameras = _sparse(by_camera, self.unknowns[seen.cameras], self.count)
-        self.camera_block = (of_cameras.T @ of_cameras).toarray()
-        self.camera_slope = of_cameras.T @ residuals
+        of_cameras = _sparse(by_camera, self.unknowns[seen.cameras], self.unknowns.max() + 1)
+        block = (of_cameras.T @ of_cameras).toarray()
+        slope = of_cameras.T @ residuals
         if self.freedom.focal_prior:
             expected, spread = self.freedom.focal_prior
             focal = self.unknowns[0, LOG_FOCAL]
-            self.camera_block[focal, focal] += spread**-2
-            self.camera_slope[focal] += (cameras.log_focals[0] - expected) / spread**2
-        if self.freedom.points:
-            count = len(points.nearness)
-            of_points = _sparse(by_point, 3 * seen.points[:, None] + np.arange(3), 3 * count)
-            self.links = (of_points.T @ of_cameras).tocsr()
-            self.point_blocks = (of_points.T @ by_point.reshape(-1, 3)).reshape(count, 3, 3)
-            self.point_slopes = (of_points.T @ residuals).reshape(count, 3)
-            pull = self._nearness_weights(points)
-            self.point_blocks[:, 2, 2] += pull
-            self.point_slopes[:, 2] += pull * (points.nearness - points.expected)
-
-    def _reduced(self, inverses: sparse.csr_array, damping: float) -> Array:
-        """The Schur complement. Points that were found together are seen by the same cameras."""
-        reduced = _damped(self.camera_block, damping)
-        scaled = inverses @ self.links
-        for start in range(0, self.links.shape[0], 3 * POINTS_AT_ONCE):
-            rows = slice(start, start + 3 * POINTS_AT_ONCE)
-            links = self.links[rows].toarray()
-            used = np.flatnonzero(links.any(0))
-            reduced[np.ix_(used, used)] -= links[:, used].T @ scaled[rows].toarray()[:, used]
-        return reduced
-
-    def step(self, damping: float) -> tuple[Array, Array | None]:
-        """For the cameras' unknowns, and for the points (P, 3) if they are free."""
+            block[focal, focal] += spread**-2
+            slope[focal] += (cameras.log_focals[0] - expected) / spread**2
         if not self.freedom.points:
-            return -np.linalg.solve(_damped(self.camera_block, damping), self.camera_slope), None
-        inverses = _block_diagonal(np.linalg.inv(_damped(self.point_blocks, damping)))
-        slopes = self.point_slopes.ravel()
-        slope = self.camera_slope - self.links.T @ (inverses @ slopes)
-        cameras = -np.linalg.solve(self._reduced(inverses, damping), slope)
-        return cameras, -(inverses @ (slopes + self.links @ cameras)).reshape(-1, 3)
+            return _Equations(block, slope, None)
+        return _Equations(block, slope, self._of_points(points, by_point, of_cameras, residuals))
 
-    def stepped(self, cameras: Cameras, points: Points, damping: float) -> tuple[Cameras, Points]:
-        unknowns, point_steps = self.step(damping)
+    def _of_points(
+        self, points: Points, by_point: Array, of_cameras: sparse.csr_array, residuals: Array
+    ) -> _PointEquations:
+        columns = 3 * self.seen.points[:, None] + np.arange(3)
+        of_points = _sparse(by_point, columns, 3 * len(points))
+        blocks = (of_points.T @ by_point.reshape(-1, 3)).reshape(-1, 3, 3)
+        slopes = (of_points.T @ residuals).reshape(-1, 3)
+        pull = _nearness_weights(points)
+        blocks[:, 2, 2] += pull
+        slopes[:, 2] += pull * (points.nearness - points.expected)
+        return _PointEquations((of_points.T @ of_cameras).tocsr(), blocks, slopes.ravel())
+
+    def stepped(
+        self, cameras: Cameras, points: Points, equations: _Equations, damping: float
+    ) -> tuple[Cameras, Points]:
+        unknowns, point_steps = equations.solve(damping)
         steps = np.append(unknowns, 0)[self.unknowns]  # `HELD` reads that 0
         cameras = Cameras(
             Rotation.from_rotvec(steps[:, TURN]).as_matrix() @ cameras.axes,
             cameras.positions + steps[:, MOVE],
-            cameras.log_focals + steps[:, LOG_FOCAL].clip(-0.5, 0.5),
+            cameras.log_focals + steps[:, LOG_FOCAL].clip(-LONGEST_FOCAL_STEP, LONGEST_FOCAL_STEP),
             cameras.distortion + float(steps[0, DISTORTION]),
+            cameras.readout + float(steps[0, READOUT]),
         )
         if point_steps is None:
             return cameras, points
         turns = (points.tangents() @ point_steps[:, :2, None])[..., 0]
+        directions = unit(points.directions + turns)
         nearness = points.nearness + point_steps[:, 2]
-        return cameras, replace(
-            points, directions=unit(points.directions + turns), nearness=nearness
-        )
-
-    def focal_spread(self) -> float:
-        inverses = _block_diagonal(np.linalg.inv(_damped(self.point_blocks, 0)))
-        focal = self.unknowns[0, LOG_FOCAL]
-        return float(np.sqrt(np.abs(np.linalg.inv(self._reduced(inverses, 0))[focal, focal])))
+        return cameras, replace(points, directions=directions, nearness=nearness)
 
 
 def _damped(blocks: Array, damping: float) -> Array:
     identity = np.eye(blocks.shape[-1])
-    return blocks + identity * (damping * blocks + 1e-6)
+    return blocks + identity * (damping * blocks + LEAST_STIFFNESS)
 
 
 def _sighted(points: Points, seen: Sightings) -> tuple[Array, Points, Sightings]:
     chosen, renumbered = np.unique(seen.points, return_inverse=True)
-    some = Points(**{name: values[chosen] for name, values in vars(points).items()})
-    return chosen, some, seen._replace(points=renumbered)
+    return chosen, points.only(chosen), seen._replace(points=renumbered)
 
 
 def adjust(
@@ -186,24 +210,26 @@ def adjust(
 
     A miss of `scale` pixels has half the say of a small one.
     """
+    if not len(seen.points):
+        return cameras
     chosen, some, seen = _sighted(points, seen)
     problem = _Problem(cameras, seen, freedom, scale)
     cost = problem.cost(cameras, some)
     damping = FIRST_DAMPING
-    problem.linearise(cameras, some)
-    for remaining in reversed(range(steps)):
-        tried = problem.stepped(cameras, some, damping)
-        new_cost = problem.cost(*tried)
-        if new_cost <= cost:
+    equations = None
+    for _ in range(steps):
+        equations = equations or problem.linearised(cameras, some)
+        tried = problem.stepped(cameras, some, equations, damping)
+        gain = cost - problem.cost(*tried)
+        if gain >= 0:
             cameras, some = tried
+            cost -= gain
             damping /= DAMPING_GAIN
+            equations = None
         else:
             damping = max(damping, FIRST_DAMPING) * DAMPING_GAIN**2
-        if abs(cost - new_cost) <= SETTLED * cost:
+        if abs(gain) <= SETTLED * cost:
             break
-        if new_cost < cost and remaining:
-            cost = new_cost
-            problem.linearise(cameras, some)
     points.directions[chosen] = some.directions
     points.nearness[chosen] = some.nearness
     return cameras
@@ -213,5 +239,6 @@ def focal_spread(cameras: Cameras, points: Points, seen: Sightings, freedom: Fre
     """The log focal length's standard deviation, if each sighting's were a pixel."""
     _, some, seen = _sighted(points, seen)
     problem = _Problem(cameras, seen, freedom, 1)
-    problem.linearise(cameras, some)
-    return problem.focal_spread()
+    reduced, _ = problem.linearised(cameras, some).reduced(damping=0)
+    focal = problem.unknowns[0, LOG_FOCAL]
+    return float(np.sqrt(np.abs(np.linalg.inv(reduced)[focal, focal])))

@@ -23,6 +23,7 @@ SKETCH_SIZE = (16, 12)
 
 PICK_FRAMES = "Pick a part without it (--frames)"
 OWN_CAMERA = "or track the clip yourself and use the scene's camera"
+OTHER_FRAMES = f"Pick other frames (--frames), {OWN_CAMERA}"
 
 
 class TrackingError(PanoError):
@@ -31,8 +32,7 @@ class TrackingError(PanoError):
 
 def too_little(first: int, last: int, what: str = "") -> TrackingError:
     return TrackingError(
-        f"there is too little {what}to track in {frames_named(first, last)}. "
-        f"Pick other frames (--frames), {OWN_CAMERA}"
+        f"there is too little {what}to track in {frames_named(first, last)}. {OTHER_FRAMES}"
     )
 
 
@@ -63,7 +63,7 @@ class BreakFinder:
         travel = 0.0
         if self.recent:
             last = self.recent[-1]
-            _, before, now = np.intersect1d(last.corners, corners, True, True)
+            _, before, now = np.intersect1d(last.corners, corners, return_indices=True)
             self._check_link(last, len(now), len(corners))
             steps = np.linalg.norm(pixels[now] - last.pixels[before], axis=1)
             travel = last.travel + (float(np.median(steps)) if len(steps) else 0)

@@ -5,6 +5,7 @@ that first saw it. That holds the far distance, and a camera that has hardly mov
 case. Lengths are about in camera heights.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -19,7 +20,8 @@ TURN = slice(0, 3)
 MOVE = slice(3, 6)
 LOG_FOCAL = 6
 DISTORTION = 7
-CAMERA_PARAMETERS = 8
+READOUT = 8
+CAMERA_PARAMETERS = 9
 RAY_STEP = 1e-6  # for derivatives
 DISTORTION_STEP = 1e-3
 
@@ -28,6 +30,13 @@ class Sightings(NamedTuple):
     cameras: NDArray[np.intp]
     points: NDArray[np.intp]
     places: Array  # (N, 2): right of and above the optical axis, in the pixels that were tracked
+    # (N, 2): how far a rolling shutter has moved each, if it takes a whole frame over the picture.
+    skews: Array
+    weights: Array
+
+    @classmethod
+    def joined(cls, parts: Iterable["Sightings"]) -> "Sightings":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def only(self, chosen: Mask) -> "Sightings":
         return Sightings(*(column[chosen] for column in self))
@@ -39,6 +48,7 @@ class Cameras:
     positions: Array  # (K, 3)
     log_focals: Array  # (K,): all the same, unless a zoom is being tried
     distortion: float
+    readout: float = 0.0  # frames from the first line of the picture to its last
 
 
 @dataclass
@@ -48,6 +58,22 @@ class Points:
     nearness: Array  # (P,)
     expected: Array  # (P,): the nearness that it keeps until there is parallax
     trust: Array  # (P,) in 0..1: low for those that seem to move
+
+    @classmethod
+    def unplaced(cls, count: int) -> "Points":
+        return cls(
+            anchors=np.zeros((count, 3)),
+            directions=np.tile([0.0, 1.0, 0.0], (count, 1)),
+            nearness=np.zeros(count),
+            expected=np.zeros(count),
+            trust=np.zeros(count),
+        )
+
+    def __len__(self) -> int:
+        return len(self.nearness)
+
+    def only(self, chosen: Array) -> "Points":
+        return Points(**{name: values[chosen] for name, values in vars(self).items()})
 
     def tangents(self) -> Array:
         """(P, 3, 2): the two ways in which a direction can turn."""
@@ -87,15 +113,19 @@ def _in_camera(cameras: Cameras, points: Points, seen: Sightings) -> Array:
     return np.einsum("nij,nj->ni", cameras.axes[seen.cameras], rays)
 
 
-def misses(cameras: Cameras, points: Points, seen: Sightings) -> Array:
-    """(N, 2): from each sighting to its point's projection."""
+def project(cameras: Cameras, points: Points, seen: Sightings) -> Array:
+    """(N, 2): where each sighting's camera has its point, but for a rolling shutter."""
     focals = np.exp(cameras.log_focals)[seen.cameras, None]
-    rays = _in_camera(cameras, points, seen)
-    return focals * _through_lens(rays, cameras.distortion) - seen.places
+    return focals * _through_lens(_in_camera(cameras, points, seen), cameras.distortion)
+
+
+def misses(cameras: Cameras, points: Points, seen: Sightings) -> Array:
+    """(N, 2): from each sighting to where it should be."""
+    return project(cameras, points, seen) + cameras.readout * seen.skews - seen.places
 
 
 def jacobians(cameras: Cameras, points: Points, seen: Sightings) -> tuple[Array, Array]:
-    """Of the misses: (N, 2, 8) by a camera's parameters, and (N, 2, 3) by a point's."""
+    """Of the misses: (N, 2, 9) by a camera's parameters, and (N, 2, 3) by a point's."""
     focals = np.exp(cameras.log_focals)[seen.cameras, None]
     rays = _in_camera(cameras, points, seen)
 
@@ -112,6 +142,7 @@ def jacobians(cameras: Cameras, points: Points, seen: Sightings) -> tuple[Array,
     by_camera[..., LOG_FOCAL] = places
     bent = projected(rays, cameras.distortion + DISTORTION_STEP)
     by_camera[..., DISTORTION] = (bent - places) / DISTORTION_STEP
+    by_camera[..., READOUT] = seen.skews
     baselines = points.anchors[seen.points] - cameras.positions[seen.cameras]
     ways = np.concatenate([points.tangents()[seen.points], baselines[..., None]], -1)
     return by_camera, by_world_ray @ ways

@@ -1,6 +1,5 @@
 """The camera in every frame. A still is a clip of one frame."""
 
-import json
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -12,10 +11,12 @@ from ..calibration.calibrate import Calibration
 from ..depth.view import DepthView
 from ..errors import PanoError
 from ..geometry.camera import Camera, camera_angles
+from ..io.files import read_json
 from ..plate.clip import frames_named
 from .depth import corrected_depth
 
 LOWEST = 1e-3  # of a camera that has gone down a slope, to below the ground's plane
+LONGEST_READOUT = 1.2  # frames: one, and some error
 POSE = ("yaw_deg", "pitch_deg", "roll_deg")
 FIRST_POSITION = np.array([0.0, 0.0, 1.0])
 
@@ -41,11 +42,21 @@ class Motion:
     points: Array = field(default_factory=lambda: np.empty((0, 3)))
     lives: Array = field(default_factory=lambda: np.empty((0, 2), int))
     shutter: float = 0.0  # frames for which it was open
+    readout: float = 0.0  # frames from the top line's exposure to the bottom line's
+
+    @classmethod
+    def locked_off(cls, calibration: Calibration, numbers: range) -> "Motion":
+        cameras = (calibration.frame_camera,) * len(numbers)
+        positions = np.tile(FIRST_POSITION, (len(numbers), 1))
+        return cls(calibration, numbers, cameras, positions, "locked off")
 
     @classmethod
     def still(cls, calibration: Calibration) -> "Motion":
-        cameras = (calibration.frame_camera,)
-        return cls(calibration, range(1, 2), cameras, FIRST_POSITION[None], "still")
+        return replace(cls.locked_off(calibration, range(1, 2)), kind="still")
+
+    @property
+    def travels(self) -> bool:
+        return bool(np.ptp(self.positions, axis=0).any())
 
     def points_in(self, index: int) -> Array:
         first, last = self.lives.T
@@ -53,7 +64,7 @@ class Motion:
 
     def with_parallax(self, view: DepthView, index: int = 0) -> DepthView:
         """A frame's depth, on the ground that the camera travels over and at the tracked points."""
-        if not np.ptp(self.positions, axis=0).any():
+        if not self.travels:
             return view
         position = self.positions[index]
         points = (self.points_in(index) - position) / max(position[2], LOWEST)
@@ -63,7 +74,11 @@ class Motion:
         """For camera.json and the panel. A still has none."""
         if self.kind == "still":
             return {}
-        tracking: dict[str, Any] = {"kind": self.kind, "shutter": round(self.shutter, 2)}
+        tracking: dict[str, Any] = {
+            "kind": self.kind,
+            "shutter": round(self.shutter, 2),
+            "readout": round(self.readout, 2),
+        }
         if self.kind != "given":
             tracking["error_px"] = round(float(self.errors.mean()), 3)
             tracking["worst_error_px"] = round(float(self.errors.max()), 3)
@@ -88,12 +103,13 @@ class CameraPath:
 
     cameras: tuple[Camera, ...]
     positions: Array
+    readout: float
 
     @classmethod
     def read(cls, path: Path, numbers: range, size: tuple[int, int]) -> "CameraPath":
         """Moved, turned and scaled so that its first frame is as `Motion` has it."""
         try:
-            record = json.loads(path.read_bytes()) | {"width": size[0], "height": size[1]}
+            record = read_json(path) | {"width": size[0], "height": size[1]}
             frames = {frame["frame"]: record | frame for frame in record["frames"]}
             if missing := [number for number in numbers if number not in frames]:
                 raise PanoError(f"{path} has no camera for {frames_named(missing[0], missing[-1])}")
@@ -101,13 +117,17 @@ class CameraPath:
             positions = np.array([frames[number]["position"] for number in numbers], float)
             values = [[*camera.axes.ravel(), camera.focal] for camera in cameras]
             x, y, height = positions[0]
+            readout = float(dict(record.get("tracking", {})).get("readout", 0))
         except (ValueError, LookupError, TypeError, ArithmeticError) as error:
             raise PanoError(f"{path} is no camera.json of a clip ({error!r})") from error
         if not (np.isfinite(values).all() and np.isfinite(positions).all() and height > 0):
             raise PanoError(f"{path}: each value must be finite, and the first frame above z = 0")
+        if not 0 <= readout <= LONGEST_READOUT:
+            raise PanoError(f"{path}: the readout is 0 to {LONGEST_READOUT} frames")
         yaw = cameras[0].yaw_deg
         unturn = Camera(1, 1, 90, yaw_deg=yaw).axes
         return cls(
             tuple(replace(camera, yaw_deg=camera.yaw_deg - yaw) for camera in cameras),
             (positions - [x, y, 0]) @ unturn.T / height,
+            readout,
         )

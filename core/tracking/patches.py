@@ -6,13 +6,23 @@ Positions here are OpenCV's, in which a pixel's centre is a whole number.
 """
 
 from dataclasses import dataclass, fields
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 
 from ..arrays import Array, Mask
+from ..plate.clip import Grey
 
 RADIUS = 7  # pixels
+SMOOTHING = 0.7  # pixels, against grain and the codec's blocks
+FLOW: dict[str, Any] = {
+    "winSize": (2 * RADIUS + 1,) * 2,
+    "maxLevel": 4,
+    "criteria": (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 0.05),
+    "flags": cv2.OPTFLOW_USE_INITIAL_FLOW,
+}
+FARTHEST_FROM_FLOW = 2.0  # pixels
 ITERATIONS = 3
 WARP_DAMPING = 1.0  # against the patch's own stiffness, so that a bare corner keeps its shape
 MOST_STRAIN = 0.3  # of a warp, past which the patch is taken anew
@@ -21,6 +31,17 @@ _STEPS = np.arange(-RADIUS, RADIUS + 1, dtype=np.float32)
 _OFFSETS = np.stack(np.meshgrid(_STEPS, _STEPS)).reshape(2, -1)  # x and y of each sample
 _WEIGHTS = np.exp(-np.square(_OFFSETS).sum(0) / RADIUS**2)
 _WEIGHTS /= _WEIGHTS.sum()
+
+
+class View(NamedTuple):
+    """One frame, as the flow takes it and as the patches do."""
+
+    grey: Grey
+    smooth: Array
+
+    @classmethod
+    def of(cls, grey: Grey) -> "View":
+        return cls(grey, cv2.GaussianBlur(grey.astype(np.float32), (0, 0), SMOOTHING))
 
 
 def _sample(picture: Array, centres: Array, warps: Array) -> Array:
@@ -44,8 +65,9 @@ class Patches:
     solvers: Array  # (N, 6, samples): from a difference in looks to a step in centre and warp
 
     @classmethod
-    def cut(cls, picture: Array, centres: Array) -> "Patches":
-        """From a grey float picture, round at least one centre."""
+    def cut(cls, view: View, centres: Array) -> "Patches":
+        """Round at least one centre."""
+        picture = view.smooth
         warps = np.tile(np.eye(2, dtype=np.float32), (len(centres), 1, 1))
         looks, contrast = _standardised(_sample(picture, centres, warps))
         slopes = [
@@ -73,7 +95,17 @@ class Patches:
         pairs = ((getattr(self, each.name), getattr(other, each.name)) for each in fields(self))
         return Patches(*map(np.concatenate, pairs))
 
-    def aligned(self, picture: Array, guesses: Array) -> tuple["Patches", Array]:
+    def followed(
+        self, before: View, after: View, guesses: Array, least_correlation: float
+    ) -> tuple["Patches", Mask]:
+        """Moved from one view to another, near the guesses; and whether each is found there."""
+        starts = guesses.copy()  # OpenCV writes over them
+        flowed = cv2.calcOpticalFlowPyrLK(before.grey, after.grey, self.centres, starts, **FLOW)[0]
+        patches, correlations = self._aligned(after.smooth, flowed)
+        agrees = np.linalg.norm(patches.centres - flowed, axis=1) < FARTHEST_FROM_FLOW
+        return patches, agrees & (correlations > least_correlation)
+
+    def _aligned(self, picture: Array, guesses: Array) -> tuple["Patches", Array]:
         """Moved to where they fit best near the guesses; and each one's correlation there."""
         centres = guesses
         warps = self.warps
@@ -89,3 +121,13 @@ class Patches:
         """A turn alone is no strain."""
         stretch = self.warps.swapaxes(1, 2) @ self.warps - np.eye(2)
         return np.abs(stretch).max((1, 2)) > 2 * MOST_STRAIN
+
+    def renewed(self, view: View) -> "Patches":
+        """With the strained ones cut anew."""
+        strained = self.are_strained()
+        if not strained.any():
+            return self
+        both = self + Patches.cut(view, self.centres[strained])
+        order = np.arange(len(self))
+        order[strained] = np.arange(len(self), len(both))
+        return both[order]

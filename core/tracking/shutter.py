@@ -32,7 +32,7 @@ def _flow(camera: Camera, following: Camera, x: Array, y: Array) -> Array:
 
 
 def _shutter_in(frame: Plate, camera: Camera, following: Camera) -> float | None:
-    root = np.sqrt(frame.linear()[..., 1] * frame.exposure)
+    root = np.sqrt(frame.exposed()[..., 1])
     on_edge, slopes = find_edges(root)
     smooth = cv2.GaussianBlur(root, (0, 0), PROBE_SIGMAS[1])
     normals = np.stack([each[on_edge] for each in np.gradient(smooth)[::-1]], 1)

@@ -29,6 +29,7 @@ TYPICAL_DISTANCE = 8  # camera heights, of what is not ground
 SKY_DISTANCE = 1000
 FEATHER = 0.08  # of a frame's shorter side
 DEPTH_PASSES = 4
+OPAQUE = 0.99
 JOIN_LEVELS = 4
 WARP_SOFTNESS_DEG = 4  # a jagged depth would tear the picture
 
@@ -77,6 +78,13 @@ def _choose(views: list[_View]) -> list[int]:
     return chosen
 
 
+def _placed(depth: DepthView, motion: Motion, index: int) -> DepthView:
+    """A frame's depth, on the ground and in the first frame's heights above it."""
+    depth = stand_on_ground(motion.with_parallax(depth, index))
+    above_ground = max(float(motion.positions[index, 2]), LOWEST)
+    return replace(depth, log_depth=depth.log_depth + np.float32(np.log(above_ground)))
+
+
 def _depth_on_sphere(view: _View, depth: DepthView) -> Array:
     """Its maps, as the first frame would have them. Each pass finds better where a ray ends."""
     rays = sphere.directions(DEPTH_HEIGHT)
@@ -110,7 +118,7 @@ class _Layers:
         return self.total / np.maximum(self.cover, 1e-6)[..., None]
 
     def gain_for(self, picture: Array, weight: Array, window: Window) -> Array:
-        both = (self.cover[window] > 0.99) & (weight > 0.5)
+        both = (self.cover[window] > OPAQUE) & (weight > 0.5)
         return exposure_gain(self.total[window][both], picture[both])
 
 
@@ -125,20 +133,13 @@ def _add_colours(
     colours: _Layers, view: _View, frame: Plate, nearness: Array, window: Window
 ) -> None:
     height = len(colours.cover)
-    rows, columns = window
-    rays = sphere.to_direction(
-        sphere.longitudes(height)[columns], sphere.latitudes(height)[rows, None]
-    )
+    rays = sphere.window_directions(height, *window)
     smooth = sphere.resize(sphere.blur(nearness, WARP_SOFTNESS_DEG), height)[window]
     reach = view.reach(1 / smooth, rays)
-    longest = (
-        OVERSAMPLING
-        * max(view.camera.width, view.camera.height)
-        * height
-        / np.pi
-        / view.camera.focal
-    )
-    picture, _ = view.camera.warp(frame.linear(frame.size_within(longest)), reach)
+    camera = view.camera
+    pixels_per_radian = OVERSAMPLING * height / np.pi
+    longest = pixels_per_radian * max(camera.width, camera.height) / camera.focal
+    picture, _ = camera.warp(frame.linear(frame.size_within(longest)), reach)
     weight = view.weight(reach)
     colours.add(picture * colours.gain_for(picture, weight, window), weight, window)
 
@@ -147,14 +148,14 @@ def _add_colours(
 class Sweep:
     radiance: Array  # at the first frame's exposure
     cover: Array  # 1 where a frame shows it, falling to 0 at the edge of them all
-    depth: DepthSphere  # in camera heights
+    depth: Array  # the log distance in camera heights, the sky and the ground, as channels
     depth_cover: Array
 
     def into_depth(self, around: DepthSphere) -> DepthSphere:
         """In place of the invented depth, which is bent to meet it."""
         height = len(around.sky)
         cover = sphere.resize(self.depth_cover, height)
-        distance, sky, level = (sphere.resize(each, height) for each in vars(self.depth).values())
+        distance, sky, level = cv2.split(sphere.resize(self.depth, height))
         both_solid = (cover > 0.5) & (sky < 0.5) & (around.sky < 0.5)
         if not both_solid.any():
             return around
@@ -177,24 +178,17 @@ def sweep(plate: Plate, motion: Motion, read_depth: DepthReader, height: int) ->
     if len(views) == 1 or not (chosen := _choose(views)):
         return None
     in_time = sorted(chosen)
-    plates = {
-        0: plate,
-        **dict(zip(in_time, later_plates(plate, in_time, WORKING_SIDE), strict=True)),
-    }
+    plates = dict(zip(in_time, later_plates(plate, in_time, WORKING_SIDE), strict=True))
+    plates[0] = plate
     colours = _Layers(height)
     depths = _Layers(DEPTH_HEIGHT)
     for index in (0, *chosen):
         view = views[index]
         frame = plates.pop(index)
-        depth = stand_on_ground(motion.with_parallax(read_depth(frame, view.camera), index))
-        above_ground = max(float(motion.positions[index, 2]), LOWEST)
-        depth = replace(depth, log_depth=depth.log_depth + np.float32(np.log(above_ground)))
-        maps = _depth_on_sphere(view, depth)
+        maps = _depth_on_sphere(view, _placed(read_depth(frame, view.camera), motion, index))
         distances = np.exp(maps[..., 0])
         weight = view.weight(view.reach(distances, sphere.directions(DEPTH_HEIGHT)))
         if weight.any():
             depths.add(maps, weight)
             _add_colours(colours, view, frame, 1 / distances, _window(weight, height))
-    return Sweep(
-        colours.picture(), colours.cover, DepthSphere(*cv2.split(depths.picture())), depths.cover
-    )
+    return Sweep(colours.picture(), colours.cover, depths.picture(), depths.cover)

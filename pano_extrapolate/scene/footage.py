@@ -20,6 +20,7 @@ from .colour_spaces import LINEAR, SRGB, choose
 from .compositor_tree import find_tree
 from .masks import HOLDOUT_MATTE
 from .owned import Owned, parts_of
+from .shutter import set_shutter
 from .viewpoint import Viewpoint
 
 CLIP = "Clip"  # the image's role
@@ -133,7 +134,7 @@ def build_footage(
             _show_behind(artists_camera.data, owned, link, start)
 
 
-def _set_timeline(owned: Owned, link: ClipLink, start: int, shutter: float) -> None:
+def _set_timeline(owned: Owned, link: ClipLink, start: int) -> None:
     scene = owned.scene
     owned.borrow("frame_end", scene.frame_end)  # before a later start pushes it on
     owned.borrow("frame_start", start)
@@ -142,9 +143,6 @@ def _set_timeline(owned: Owned, link: ClipLink, start: int, shutter: float) -> N
         whole = max(round(link.rate), 1)
         owned.borrow("render.fps", whole)
         owned.borrow("render.fps_base", whole / link.rate)
-    owned.borrow("render.use_motion_blur", True)
-    owned.borrow("render.motion_blur_shutter", shutter)
-    owned.borrow("render.motion_blur_position", "CENTER")
 
 
 def play_footage(owned: Owned, source: Environment, shift: int, takes_over: bool) -> None:
@@ -161,7 +159,9 @@ def play_footage(owned: Owned, source: Environment, shift: int, takes_over: bool
             play(node, shown, start)
     frames = [start, link.last + shift]
     if takes_over or list(owned.record.get("frames", ())) != frames:
-        _set_timeline(owned, link, start, source.calibration["tracking"]["shutter"])
+        tracking = source.calibration["tracking"]
+        _set_timeline(owned, link, start)
+        set_shutter(owned, tracking["shutter"], tracking.get("readout", 0))
     owned.record["frames"] = frames
     is_in_range = frames[0] <= scene.frame_current <= frames[1]
     scene.frame_set(scene.frame_current if is_in_range else start)
