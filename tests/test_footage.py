@@ -4,6 +4,7 @@ import shutil
 from dataclasses import replace
 
 import bpy
+import cv2
 import numpy as np
 import pytest
 from filming import FIRST, Take, yard
@@ -11,17 +12,22 @@ from helpers import buttons, codes, press, render, run, snapshot
 from mathutils import Matrix
 from pano_extrapolate.core.environment.description import Frame
 from pano_extrapolate.core.environment.footage import ClipLink
+from pano_extrapolate.core.imaging.colour import to_bytes
 from pano_extrapolate.core.io.files import write_json
 from pano_extrapolate.core.plate import read_plate
 from PIL import Image
-from rigging import build, environment, pixel_of, reopen
+from rigging import add_box, build, environment, node_of, pixel_of, reopen
 from test_clips import CHART, COLOURS, STEP, encode, numbered, numbers_shown, sequence
 
 from pano_extrapolate.outputs import clip_composite
-from pano_extrapolate.scene.camera import match_camera
+from pano_extrapolate.scene.camera import lens_settings, match_camera
 from pano_extrapolate.scene.camera_track import TRACK, track_curves
+from pano_extrapolate.scene.clip_nodes import DECODING
+from pano_extrapolate.scene.compositor_tree import find_tree
 from pano_extrapolate.scene.owned import calibration_of, held_roles, part_of
 from pano_extrapolate.scene.removal import remove_rig
+from pano_extrapolate.scene.render import render_passes, temporarily
+from pano_extrapolate.scene.shutter import timed_as_part
 
 SMALL = Take.of(FIRST.resized(192), 4, turn=6, move=(0.1, 0.1, 0))
 
@@ -65,6 +71,60 @@ def test_blender_shows_a_phones_movie_upright_and_in_its_colours(scene, shot, tm
     scene.cycles.samples = 1
     shown = render(tmp_path / "render.png")[8::16, 12::24]
     assert np.abs(shown - np.rot90(COLOURS)).max() <= 4
+
+
+@pytest.mark.parametrize("transfer", [16, 18], ids=["PQ", "HLG"])
+def test_blender_shows_an_hdr_movie_as_the_command_does(scene, shot, tmp_path, transfer):
+    tags = {"colorspace": 9, "color_primaries": 9, "color_trc": transfer}
+    path = encode(tmp_path / "a.mov", [64 + CHART // 3] * 2, "libx265", "yuv420p10le", **tags)
+    source = with_clip(shot, path, turn=0)
+    for _ in range(2):
+        build(scene, source)
+    scene.cycles.samples = 1
+    frame = read_plate(path).frame
+    wanted = cv2.resize(to_bytes(frame.encoding.decode(frame.pixels)), (48, 32))
+    assert np.abs(render(tmp_path / "render.png") - wanted)[4::8, 4::8].max() <= 4
+    build(scene, replace(environment(shot), plate_id="another"))
+    assert not part_of(scene, DECODING)
+    assert node_of(find_tree(scene), "GROUP").inputs["Plate"].links[0].from_node.type == "IMAGE"
+
+
+def test_objects_end_at_a_clips_letterbox(scene, shot, tmp_path):
+    source = with_clip(shot, sequence(tmp_path, range(10, 13)), turn=0)
+    first = np.zeros((32, 48, 4), np.uint8)
+    first[8:-8] = 255
+    Image.fromarray(first).save(tmp_path / "first.png")
+    link = replace(source.clip, has_bars=True)
+    build(scene, replace(source, clip=link, plate=tmp_path / "first.png"))
+    scene.cycles.samples = 1
+    empty = render(tmp_path / "render.png")
+    add_box((0, 2, 0), size=3).data.materials.append(bpy.data.materials.new("White"))
+    is_changed = np.abs(render(tmp_path / "render.png") - empty).max(2) > 2
+    assert not is_changed[:7].any()
+    assert is_changed[10:20].any()
+
+
+def test_a_crop_is_exposed_when_its_lines_of_the_frame_are(scene, shot, tmp_path):
+    source = with_clip(shot, sequence(tmp_path, range(1, 4)), turn=40)
+    tracking = {"kind": "given", "shutter": 0.0, "readout": 0.8}
+    build(scene, replace(source, calibration=source.calibration | {"tracking": tracking}))
+    scene.frame_set(2)
+    camera = source.frames[1].camera
+    spot = source.frames[1].position + 2 * camera.unproject(np.float32([24]), np.float32([4]))[0]
+    bpy.ops.mesh.primitive_uv_sphere_add(radius=0.15, location=spot)
+    scene.render.use_compositing = False
+
+    def column_in(part):
+        with (
+            timed_as_part(scene, part),
+            temporarily([scene.camera.data], **lens_settings(part)),
+            temporarily([scene.render], resolution_y=part.height),
+        ):
+            cover = render_passes(scene)["Combined"][..., 3].sum(0)
+        return np.average(np.arange(len(cover)) + 0.5, weights=cover)
+
+    assert column_in(camera) > 24 + 2  # the top is early, when the camera has not yet turned
+    assert column_in(camera.cropped(0, 0, 48, 12)) == pytest.approx(column_in(camera), abs=0.3)
 
 
 def test_the_camera_follows_the_track_and_all_is_given_back(scene, shot, tmp_path):

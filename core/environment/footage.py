@@ -2,12 +2,32 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypedDict
 
 import numpy as np
 
 if TYPE_CHECKING:
     from ..plate import Plate
+
+CURVE_POINTS = 65
+
+
+class Decoding(TypedDict):
+    """From a file's signal to linear Rec. 709."""
+
+    curve: list[float]  # the light at even steps of the signal, from 0 to 1
+    matrix: list[list[float]]
+
+
+def _decoding(plate: "Plate") -> Decoding | None:
+    """Only for HLG and PQ. Blender decodes the rest."""
+    from ..imaging.standards import hlg_curve, pq_curve
+
+    encoding = plate.frame.encoding
+    if encoding.curves[0] not in (hlg_curve, pq_curve) or plate.frame.pixels.dtype.kind == "f":
+        return None
+    curve = encoding.curves[0](np.linspace(0, 1, CURVE_POINTS))
+    return Decoding(curve=curve.tolist(), matrix=encoding.to_rec_709.tolist())
 
 
 def _primaries(plate: "Plate") -> str:
@@ -32,6 +52,8 @@ class ClipLink:
     rate: float | None  # frames a second
     primaries: str  # as the Color Interop Forum names them
     is_linear: bool
+    decoding: Decoding | None
+    has_bars: bool
 
     @classmethod
     def of(cls, plate: "Plate | None") -> "ClipLink | None":
@@ -48,6 +70,8 @@ class ClipLink:
             rate=float(clip.rate) if clip.rate else None,
             primaries=_primaries(plate),
             is_linear=plate.frame.pixels.dtype.kind == "f",
+            decoding=_decoding(plate),
+            has_bars=any(plate.bars),
         )
 
     @classmethod

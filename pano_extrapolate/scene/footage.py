@@ -16,6 +16,7 @@ from ..core.environment.description import Environment
 from ..core.environment.footage import ClipLink
 from ..core.errors import PanoError
 from .camera_track import animate_camera
+from .clip_nodes import adapt_plate_node
 from .colour_spaces import LINEAR, SRGB, choose
 from .compositor_tree import find_tree
 from .masks import HOLDOUT_MATTE
@@ -48,6 +49,8 @@ def link_image(owned: Owned, role: str, link: ClipLink) -> bpy.types.Image:
     special, usual = (LINEAR_SPACES, LINEAR) if link.is_linear else (DISPLAY_SPACES, SRGB)
     spaces = (special[link.primaries], *usual) if link.primaries in special else usual
     choose(partial(setattr, image.colorspace_settings, "name"), spaces)
+    if link.decoding:
+        image.colorspace_settings.is_data = True
     return image
 
 
@@ -109,6 +112,11 @@ def _poses(source: Environment, first: Viewpoint) -> list[Matrix]:
     ]
 
 
+def _start_of(link: ClipLink | None, shift: int) -> int:
+    """The scene's frame that shows the clip's first."""
+    return link.first + shift if link else 1
+
+
 def build_footage(
     owned: Owned,
     source: Environment,
@@ -118,7 +126,7 @@ def build_footage(
 ) -> None:
     """Once the camera is built. For a still it takes away what a clip has left."""
     link = source.clip
-    start = link.first + shift if link else 1
+    start = _start_of(link, shift)
     animate_camera(owned, _poses(source, viewpoint), start)
     if link is None:
         hide_clip(owned)
@@ -145,23 +153,30 @@ def _set_timeline(owned: Owned, link: ClipLink, start: int) -> None:
         owned.borrow("render.fps_base", whole / link.rate)
 
 
-def play_footage(owned: Owned, source: Environment, shift: int, takes_over: bool) -> None:
-    """Once the compositor is built. Unless the rig takes over, the artist's range may stay."""
-    if not (link := source.clip):
-        owned.record.pop("frames", None)
+def _play_in_compositor(owned: Owned, source: Environment, start: int) -> None:
+    if not (tree := find_tree(owned.scene)):
         return
-    scene = owned.scene
-    start = link.first + shift
-    tree = find_tree(scene)
-    links = {owned.get(CLIP): link, owned.get(HOLDOUT_MATTE): source.holdout_clip}
-    for node in tree.nodes if tree else ():
+    links = {owned.get(CLIP): source.clip, owned.get(HOLDOUT_MATTE): source.holdout_clip}
+    adapt_plate_node(owned, tree, links)
+    for node in tree.nodes:
         if node.type == "IMAGE" and node.image and (shown := links.get(node.image)):
             play(node, shown, start)
+
+
+def play_footage(owned: Owned, source: Environment, shift: int, takes_over: bool) -> None:
+    """Once the compositor is built. Unless the rig takes over, the artist's range may stay."""
+    link = source.clip
+    start = _start_of(link, shift)
+    _play_in_compositor(owned, source, start)
+    if not link:
+        owned.record.pop("frames", None)
+        return
     frames = [start, link.last + shift]
     if takes_over or list(owned.record.get("frames", ())) != frames:
         tracking = source.calibration["tracking"]
         _set_timeline(owned, link, start)
         set_shutter(owned, tracking["shutter"], tracking.get("readout", 0))
     owned.record["frames"] = frames
+    scene = owned.scene
     is_in_range = frames[0] <= scene.frame_current <= frames[1]
     scene.frame_set(scene.frame_current if is_in_range else start)
