@@ -70,8 +70,8 @@ def clean_plate(plate: Plate, motion: Motion) -> Plate:
     if not (later := _later_frames(plate, motion, first)):
         return plate
     camera = plate.bars.inside(motion.cameras[0])
-    nearness = 0.0
-    may_be_hidden = True
+    nearness = np.zeros(first.shape[:2], np.float32)
+    may_be_hidden = np.ones(first.shape[:2], bool)
     if motion.travels:
         nearness, may_be_hidden = behind_passers_by(camera, first, later, plate.exposure)
     rays = camera.rays(first.shape[:2])

@@ -109,7 +109,8 @@ class CameraPath:
     def read(cls, path: Path, numbers: range, size: tuple[int, int]) -> "CameraPath":
         """Moved, turned and scaled so that its first frame is as `Motion` has it."""
         try:
-            record = read_json(path) | {"width": size[0], "height": size[1]}
+            record = read_json(path)
+            record |= {"width": size[0], "height": size[1]}
             frames = {frame["frame"]: record | frame for frame in record["frames"]}
             if missing := [number for number in numbers if number not in frames]:
                 raise PanoError(f"{path} has no camera for {frames_named(missing[0], missing[-1])}")

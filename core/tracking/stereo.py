@@ -35,9 +35,9 @@ class LaterFrame:
     offset: Array  # from its position to the first frame's
     light: Array  # linear
 
-    def along(self, rays: Array, nearness: Array | float) -> Array:
+    def along(self, rays: Array, nearness: Array) -> Array:
         """What it shows at these places on rays from the first frame; inf outside it."""
-        reach = rays + np.multiply.outer(nearness, self.offset, dtype=np.float32)
+        reach = rays + nearness[..., None] * self.offset.astype(np.float32)
         seen, inset = self.camera.warp(self.light, reach)
         seen[inset <= 0] = np.inf
         return seen
@@ -80,7 +80,8 @@ def behind_passers_by(
     greys = [replace(each, light=_soft_grey(each.light, size, exposure)) for each in later]
     baseline = max(np.linalg.norm(each.offset) for each in later)
     parallax = NEAREST * baseline * camera.resized(*size).focal
-    rises = np.linspace(0, NEAREST, min(math.ceil(parallax / STEP) + 1, MOST_DEPTHS))
+    count = min(math.ceil(parallax / STEP) + 1, MOST_DEPTHS)
+    rises = np.linspace(0, NEAREST, count, dtype=np.float32)
     mismatches = []
     disagreements = []
     for rise in rises:
@@ -93,6 +94,6 @@ def behind_passers_by(
     is_hidden = cv2.morphologyEx(is_hidden.astype(np.uint8), cv2.MORPH_OPEN, np.ones(SMALLEST))
     nearness = ground_nearness(rays) + rises[np.argmin(disagreements, 0)]
     return (
-        cv2.resize(nearness.astype(np.float32), (columns, rows)),
+        cv2.resize(nearness, (columns, rows)),
         cv2.resize(is_hidden, (columns, rows)) > 0,
     )
