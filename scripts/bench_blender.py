@@ -1,4 +1,9 @@
-"""Time the add-on in a Blender of its own: bench_blender.py PLATE OUT [ZIP]. Prints JSON."""
+"""Run the add-on in a Blender of its own, whose folder BLENDER_USER_RESOURCES names.
+
+bench_blender.py install ZIP
+bench_blender.py button zip|package PLATE    prints the button's times, as JSON
+bench_blender.py command ARGUMENT ...        as `blender -c pano_extrapolate ARGUMENT ...`
+"""
 
 import json
 import os
@@ -8,18 +13,30 @@ from importlib import import_module
 from itertools import count, cycle
 
 import bpy
-from bench_tools import peak_gibibytes, seconds, warm_seconds
+from bench_tools import cost, peak_gibibytes, warm_seconds
+
+EXTENSION = "bl_ext.user_default.pano_extrapolate.pano_extrapolate"
 
 
-def main(plate: str, out: str, archive: str = "") -> dict[str, float]:
-    package = "pano_extrapolate"
-    if archive:
-        bpy.ops.extensions.package_install_files(
-            filepath=archive, repo="user_default", enable_on_install=True
-        )
-        package = "bl_ext.user_default.pano_extrapolate.pano_extrapolate"
-    else:
-        import_module(f"{package}.addon").register()
+def install(archive: str) -> int:
+    bpy.ops.extensions.package_install_files(
+        filepath=archive, repo="user_default", enable_on_install=True
+    )
+    bpy.ops.wm.save_userpref()
+    return 0
+
+
+def _enable(interface: str) -> str:
+    """Returns the package's name."""
+    if interface == "zip":
+        bpy.ops.wm.read_userpref()
+        return EXTENSION
+    import_module("pano_extrapolate.addon").register()
+    return "pano_extrapolate"
+
+
+def button(interface: str, plate: str) -> int:
+    package = _enable(interface)
     follower = import_module(f"{package}.interface.live").follower
     worker = import_module(f"{package}.worker.client").worker
     settings = bpy.context.scene.pano_extrapolate
@@ -35,19 +52,21 @@ def main(plate: str, out: str, archive: str = "") -> dict[str, float]:
         while (pause := follower.tick()) and follower.job:
             time.sleep(pause)
 
-    rows = {"first press": seconds(press), "a new seed": warm_seconds(press)}
+    rows = {"first press": cost(press).wall, "a new seed": warm_seconds(press)}
     settings.to_label = "forest"
-    rows |= {
-        "slider step": warm_seconds(slide, 9),
-        "memory": peak_gibibytes(worker.process.child.pid),
-    }
+    rows["slider step"] = warm_seconds(slide, 9)
+    rows["memory"] = peak_gibibytes(worker.process.child.pid)
     worker.stop()
-    if archive:
-        command = import_module(f"{package}.addon").run_command
-        rows["command"] = seconds(lambda: command(["reconstruct", plate, "-o", out]))
-    return rows
+    print(json.dumps(rows))
+    return 0
+
+
+def command(*arguments: str) -> int:
+    return import_module(f"{_enable('zip')}.addon").run_command(arguments)
 
 
 if __name__ == "__main__":
-    print(json.dumps(main(*sys.argv[1:])), flush=True)
-    os._exit(0)  # bpy 4 hangs at exit while an add-on is registered
+    task = {"install": install, "button": button, "command": command}[sys.argv[1]]
+    status = task(*sys.argv[2:])
+    sys.stdout.flush()
+    os._exit(status)  # bpy 4 hangs at exit while an add-on is registered

@@ -56,7 +56,7 @@ class ExportCache(Runtime):
     def has_torch(self) -> bool:
         return True
 
-    def _entry(self, name: str) -> Path:
+    def entry(self, name: str) -> Path:
         """The folder for the export of these very weights, by this very code."""
         engine = Path(__file__).parents[1]
         code = [path for each in CODE_FOLDERS for path in sorted((engine / each).glob("*.py"))]
@@ -67,7 +67,7 @@ class ExportCache(Runtime):
     def _load(self, folder: Path, name: str) -> Forward:
         if folder != self.shipped:
             return load_torch(folder, name)
-        entry = self._entry(name)
+        entry = self.entry(name)
         with suppress(OSError):  # a cache that can only be read still serves
             os.utime(entry)
         with suppress(PanoError):  # it is missing, or damaged
