@@ -1,6 +1,7 @@
 """Plate, camera, panorama, depth, mesh. Each step runs when it is first asked for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from concurrent.futures import Future
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -35,9 +36,9 @@ from .lighting.sunlit import sharpened
 from .options import Options
 from .plate import Plate
 from .plate.matte import as_mask, read_mask, read_matte
-from .stages import CALIBRATE, EXTRAPOLATE, Stage
+from .stages import CALIBRATE, COMPOSITE, EXTRAPOLATE, RECONSTRUCT, Stage
 from .stamps import input_stamps
-from .steps import changed_options, keep_steps, step
+from .steps import changed_options, in_background, keep_steps, step
 from .surroundings.assembly import Surroundings, surround
 from .surroundings.surfaces import Surfaces
 from .tracking.clean_plate import clean_plate
@@ -60,11 +61,22 @@ class Shot:
         self.runtime = runtime
         self.progress: Progress = lambda _activity, _share: None
         self._stamps = input_stamps(options)
+        self._view_ahead: Future[DepthView] | None = None
 
     def run(self, stage: Stage) -> None:
         """Do a stage's work now, rather than when its result is first used."""
         if stage.result:
             getattr(self, stage.result)
+
+    def look_ahead(self, stages: Collection[Stage]) -> None:
+        """If these stages need the plate's depth, find the camera and start reading that depth.
+
+        Its network then uses the cores that inventing the surroundings leaves idle.
+        """
+        is_wanted = RECONSTRUCT in stages or COMPOSITE in stages
+        if is_wanted and not self._view_ahead and "plate_view" not in vars(self):
+            read = partial(self.depth_models.of_plate, self.scenery, self.camera)
+            self._view_ahead = in_background(read)
 
     def edited(self, options: Options) -> "Shot":
         """The same plate under other options, keeping the steps that they leave unchanged.
@@ -208,7 +220,9 @@ class Shot:
 
     @step(CALIBRATE, "depth_model")
     def plate_view(self) -> DepthView:
-        return self.motion.with_parallax(self.depth_models.of_plate(self.scenery, self.camera))
+        ahead = self._view_ahead
+        view = ahead.result() if ahead else self.depth_models.of_plate(self.scenery, self.camera)
+        return self.motion.with_parallax(view)
 
     @step(CALIBRATE, EXTRAPOLATE, "depth_model")
     def around(self) -> DepthSphere:

@@ -1,6 +1,7 @@
 """Work that is done when it is first asked for, and kept for as long as its options are."""
 
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
 from typing import TypeVar
 
@@ -23,6 +24,14 @@ def step(*reads: Stage | str) -> Callable[[Callable[..., Result]], cached_proper
         return cached_property(method)
 
     return declare
+
+
+def in_background(work: Callable[[], Result]) -> Future[Result]:
+    """Start it in a thread of its own. An error is raised to whoever asks for the result."""
+    pool = ThreadPoolExecutor(1)
+    future = pool.submit(work)
+    pool.shutdown(wait=False)
+    return future
 
 
 def changed_options(old: Options, new: Options) -> set[str]:

@@ -6,6 +6,7 @@ which ONNX Runtime runs.
 
 from collections.abc import Callable
 from pathlib import Path
+from threading import Lock
 
 import numpy as np
 
@@ -43,12 +44,13 @@ def load_torch(folder: Path, name: str) -> Forward:
 
 
 class Runtime:
-    """Loads each network when it is first used, and keeps it."""
+    """Loads each network when it is first used, and keeps it. Threads may share it."""
 
     def __init__(self, loader: Loader | None = None, shipped: Path = SHIPPED) -> None:
         self.loader = loader or (load_onnx if (shipped / "backbone.onnx").exists() else load_torch)
         self.shipped = shipped
         self._loaded: dict[tuple[Path, str, int], Forward] = {}
+        self._loading = Lock()
 
     @property
     def has_torch(self) -> bool:
@@ -62,8 +64,9 @@ class Runtime:
         """Run a network on one example. Pictures are (H, W, C), going in and coming out."""
         folder = folder or self.shipped
         stamp = max((path.stat().st_mtime_ns for path in folder.glob(f"{name}.*")), default=0)
-        if (key := (folder, name, stamp)) not in self._loaded:
-            self._loaded[key] = self.loader(folder, name)
+        with self._loading:
+            if (key := (folder, name, stamp)) not in self._loaded:
+                self._loaded[key] = self.loader(folder, name)
         batch = [(x.transpose(2, 0, 1) if x.ndim == 3 else x)[None] for x in inputs]
         outputs = self._loaded[key]([x.astype(np.float32, copy=False) for x in batch])
         return [y[0].transpose(1, 2, 0) if y.ndim == 4 else y[0] for y in outputs]

@@ -57,6 +57,7 @@ WRITERS: dict[Stage, Callable[[Shot, Path], None]] = {
 def write_stages(shot: Shot, ledger: Ledger, stages: dict[Stage, str | None], last: Stage) -> None:
     """Write these stages alone, and record each under its key. The run was to end at `last`."""
     origin = keys.origin(shot.plate)
+    shot.look_ahead(stages)
     ledger.retire(last, stages, origin)
     for stage, key in stages.items():
         with ledger.writing(stage, key, origin) as drafts:

@@ -7,8 +7,9 @@ Only another process gets the system's. A crash there also leaves Blender able t
 import pickle
 import sys
 from collections.abc import Sequence
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
+from threading import RLock
 
 from ..core.arrays import Array
 from ..core.errors import PanoError
@@ -24,9 +25,14 @@ class RemoteNetworks:
 
     def __init__(self) -> None:
         self._process: Process | None = None
+        self._turn = RLock()  # threads share the one pipe
 
     def load(self, folder: Path, name: str) -> Forward:
-        return partial(self._run, folder, name)
+        def forward(inputs: Sequence[Array]) -> Sequence[Array]:
+            with self._turn:
+                return self._run(folder, name, inputs)
+
+        return forward
 
     def _run(self, folder: Path, name: str, inputs: Sequence[Array]) -> Sequence[Array]:
         if self._process is None:
@@ -49,10 +55,11 @@ class RemoteNetworks:
         return outputs
 
     def close(self) -> None:
-        if self._process:
-            self._process.kill()
-            self._process.output.close()
-        self._process = None
+        with self._turn:
+            if self._process:
+                self._process.kill()
+                self._process.output.close()
+            self._process = None
 
 
 def main() -> None:

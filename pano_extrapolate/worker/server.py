@@ -62,6 +62,7 @@ class Server:
         parts = len(STAGES) + len(request.blends) + 2
         for done, stage in enumerate(STAGES, 1):
             self.report(stage.activity, done / parts)
+            shot.look_ahead(STAGES)
             shot.run(stage)
         steps = {}
         for blend, step in zip(request.blends, blend_steps(shot, request.blends), strict=True):
