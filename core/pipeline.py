@@ -42,9 +42,10 @@ from .steps import changed_options, in_background, keep_steps, step
 from .surroundings.assembly import Surroundings, surround
 from .surroundings.surfaces import Surfaces
 from .tracking.clean_plate import clean_plate
+from .tracking.first_picture import FirstPicture
 from .tracking.follow import Tracks, follow_corners
 from .tracking.motion import Motion
-from .tracking.solve import FirstPicture, find_motion
+from .tracking.solve import find_motion
 from .tracking.sweep import Sweep, sweep
 
 SWEEP_HEIGHT = 1024

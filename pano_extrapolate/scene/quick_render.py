@@ -20,6 +20,7 @@ from ..core.plate.composite import Layers
 from .camera import lens_settings
 from .device import find_gpu
 from .render import render_passes, temporarily
+from .shutter import timed_as_part
 from .views import PHOTO, view_array
 
 OUTLINE_PIXELS = 60_000
@@ -44,6 +45,7 @@ def _render(scene: bpy.types.Scene, camera: Camera) -> dict[str, Array]:
     settings = lens_settings(camera)
     same_aperture = lens.dof.aperture_fstop * float(settings["lens"]) / lens.lens
     with (
+        timed_as_part(scene, camera),
         temporarily([lens], **settings),
         temporarily([lens.dof], aperture_fstop=same_aperture),
         temporarily([scene.render], resolution_x=camera.width, resolution_y=camera.height),
