@@ -197,8 +197,8 @@ ROWS: dict[str, Callable[[Bench], Iterator[Row]]] = {
 }
 
 
-def show(row: Sequence[str]) -> None:
-    print(f"| {' | '.join(row)} |", flush=True)
+def as_line(row: Sequence[str]) -> str:
+    return f"| {' | '.join(row)} |"
 
 
 def main() -> None:
@@ -214,11 +214,12 @@ def main() -> None:
         for name in (TORCH_VARIABLE, "PYTHONDONTWRITEBYTECODE"):  # commands start as a user's do
             os.environ.pop(name, None)
         bench = Bench(Path(scratch), [args.place] if args.place else list(PLACES))
-        show(HEADINGS)
-        show(["---"] * len(HEADINGS))
+        table = [as_line(HEADINGS), as_line(["---"] * len(HEADINGS))]
         for name in args.rows or ROWS:
             for row in ROWS[name](bench):
-                show(row)
+                table.append(as_line(row))
+                print(table[-1], file=sys.stderr)  # as it goes, since the whole takes long
+    print("\n".join(table))
 
 
 if __name__ == "__main__":
