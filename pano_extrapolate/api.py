@@ -47,6 +47,7 @@ def write(
     options = replace(
         own, object=subject or own.object, samples=own.samples if samples is None else samples
     )
+    shot.look_ahead(stages)
     for each in stages:
         shot.run(each)
     to_render = copy(shot)  # it shares all that has just been made

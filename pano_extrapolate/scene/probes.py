@@ -30,7 +30,7 @@ STEP_UP, STEP_DOWN = 2, 4  # radii by which uneven ground may lie above or below
 
 
 def _ball(shape: bmesh.types.BMesh) -> None:
-    bmesh.ops.create_uvsphere(shape, u_segments=128, v_segments=64, radius=1)
+    bmesh.ops.create_icosphere(shape, subdivisions=6, radius=1)
 
 
 def _ring(shape: bmesh.types.BMesh) -> None:
