@@ -13,10 +13,10 @@ from .calibration.calibrate import Calibration
 from .calibration.evidence import CameraEvidence
 from .depth.estimate import DepthModels, quick_view
 from .depth.fusion import DepthSphere
-from .depth.geometry import Geometry, join, stand_on_ground
+from .depth.geometry import Geometry, Grounded, join, settle
 from .depth.meshing import build_mesh
 from .depth.scale import estimate_height, height_from_length
-from .depth.view import DepthView
+from .depth.view import DepthView, MedianDepth
 from .errors import UsageError
 from .gan.extrapolate import Conditioning, draw_latent
 from .gan.hdri import around_plate, own_hdri
@@ -230,10 +230,11 @@ class Shot:
         invented = self.depth_models.of_sphere(self.panorama.dome)
         return self.sweep.into_depth(invented) if self.sweep else invented
 
-    @property
-    def _may_slope(self) -> bool:
-        """A camera's path through the scene has put the real ground at z = 0 already."""
-        return self.options.ground != "level" and self.motion.kind not in ("travelling", "given")
+    @step(CALIBRATE, "depth_model", "ground")
+    def grounded(self) -> Grounded:
+        # A camera's path through the scene has put the real ground at z = 0 already.
+        is_level = self.options.ground == "level" or self.motion.kind in ("travelling", "given")
+        return settle(self.plate_view, may_slope=not is_level)
 
     @cached_property
     def camera_height(self) -> float:
@@ -241,10 +242,11 @@ class Shot:
         known = self.options.known_length
         if not known and (given := self.options.camera_height or self.plate.camera_height):
             return given
-        view = stand_on_ground(self.plate_view, may_slope=self._may_slope)
+        view = self.grounded.view
         reading = self.light_reading
         indoors = float(reading.chances[Kind.LAMPS])
-        estimate = estimate_height(view, reading.median_depth, reading.depth_error, indoors)
+        median = view.median_depth or MedianDepth(reading.median_depth, reading.depth_error)
+        estimate = estimate_height(view, median, indoors)
         if not known:
             return estimate
         *pixels, metres = known
@@ -253,7 +255,7 @@ class Shot:
 
     @cached_property
     def geometry(self) -> Geometry:
-        return join(self.plate_view, self.around, self.camera_height, may_slope=self._may_slope)
+        return join(self.grounded, self.around, self.camera_height)
 
     @cached_property
     def mesh(self) -> Mesh:

@@ -39,6 +39,7 @@ def served(tmp_path, monkeypatch):
 
 
 def test_the_model_is_fetched_once_and_then_gives_the_depth(served, tmp_path, shot):
+    pytest.importorskip("onnxruntime")
     folder = tmp_path / "models"
     assert list(download.download_depth_model(folder))
     served.unlink()

@@ -8,7 +8,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from mathutils.bvhtree import BVHTree
 from pano_extrapolate.core.depth.fusion import DepthSphere
-from pano_extrapolate.core.depth.geometry import join
+from pano_extrapolate.core.depth.geometry import join, settle
 from pano_extrapolate.core.depth.meshing import build_mesh
 from pano_extrapolate.core.depth.sharpen import sharpen
 from pano_extrapolate.core.depth.view import DepthView
@@ -37,7 +37,7 @@ def post(left, width, lean):
 def set_of(plate, view):
     nothing = np.zeros((16, 32), np.float32)
     around = DepthSphere(nothing + np.log(np.float32(FAR)), nothing, nothing)
-    geometry = join(sharpen(view, plate.srgb((384, 192))), around, 1)
+    geometry = join(settle(sharpen(view, plate.srgb((384, 192)))), around, 1)
     return build_mesh(geometry, np.ones((8, 16, 3), np.float32), plate)
 
 

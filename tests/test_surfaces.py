@@ -8,7 +8,7 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from pano_extrapolate.core.depth.fusion import DepthSphere
-from pano_extrapolate.core.depth.geometry import Geometry, join
+from pano_extrapolate.core.depth.geometry import Geometry, join, settle
 from pano_extrapolate.core.depth.meshing import build_mesh
 from pano_extrapolate.core.depth.view import DepthView
 from pano_extrapolate.core.environment.defocus import measure_focus
@@ -38,7 +38,7 @@ def joined(depth, level):
     plate = DepthView(CAMERA, *np.float32([log_depth, 0 * depth, level]))
     distance = np.minimum(to_plane(sphere.directions(32)), 30)
     around = DepthSphere(*np.float32([np.log(distance), 0 * distance, distance < 30]))
-    return join(plate, around, HEIGHT)
+    return join(settle(plate), around, HEIGHT)
 
 
 def heights(geometry):

@@ -1,6 +1,6 @@
 """The plate's depth and the panorama's, joined into one set in metres."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -50,12 +50,19 @@ class Geometry:
         return points
 
 
+@dataclass(frozen=True)
+class Grounded:
+    view: DepthView  # in camera heights, with the one ground as its level surface
+    slope: Slope
+    supports: Mask  # other level surfaces
+
+
 def _metres(log_depth: Array, sky: Array, camera_height: float) -> Array:
     return np.where(sky > 0.5, np.inf, np.minimum(np.exp(log_depth), FARTHEST) * camera_height)
 
 
-def _settled(view: DepthView, may_slope: bool) -> tuple[DepthView, Slope, Mask]:
-    """`stand_on_ground`, the ground's slope, and the mask of other supports."""
+def settle(view: DepthView, may_slope: bool = True) -> Grounded:
+    """Make each level surface an exact plane. Without `may_slope`, the ground is z = 0."""
     rays = view.camera.rays(view.sky.shape)
     slope = find_slope(view.log_depth, view.level, rays) if may_slope else LEVEL
     log_depth, ground = fit_ground(view.log_depth, view.level, rays, slope)
@@ -65,22 +72,18 @@ def _settled(view: DepthView, may_slope: bool) -> tuple[DepthView, Slope, Mask]:
     if ground[is_support].any():
         log_depth, ground = fit_ground(view.log_depth, view.level * ~is_support, rays)
     log_depth = log_depth + (1 - ground) * (flatten_supports(log_depth, supports, rays) - log_depth)
-    return DepthView(view.camera, log_depth, view.sky * (1 - ground), ground), slope, is_support
+    settled = replace(view, log_depth=log_depth, sky=view.sky * (1 - ground), level=ground)
+    return Grounded(settled, slope, is_support)
 
 
 def stand_on_ground(view: DepthView, may_slope: bool = True) -> DepthView:
-    """With its depth in camera heights, and with the one ground as its level surface."""
-    return _settled(view, may_slope)[0]
+    return settle(view, may_slope).view
 
 
-def join(
-    plate: DepthView, around: DepthSphere, camera_height: float, may_slope: bool = True
-) -> Geometry:
-    """Stand both on one ground, and bend the surroundings to meet the plate's edges.
-
-    Without `may_slope`, the ground is known to be z = 0.
-    """
-    plate, slope, supports = _settled(plate, may_slope)
+def join(grounded: Grounded, around: DepthSphere, camera_height: float) -> Geometry:
+    """Stand the surroundings on the plate's ground, and bend them to meet its edges."""
+    plate = grounded.view
+    slope = grounded.slope
     camera = plate.camera
     rays = sphere.directions(SPHERE_HEIGHT)
     seen, inset = camera.warp(plate.maps(radial=True), rays)
@@ -102,5 +105,5 @@ def join(
         _metres(joined[..., 0], joined[..., 1], camera_height),
         joined[..., 2],
         slope,
-        supports,
+        grounded.supports,
     )

@@ -52,7 +52,10 @@ class HubDepth:
         self.predict = self._predict_exported
         if download.model_path(self.folder).exists():
             if not find_spec("onnxruntime"):
-                raise PanoError(f"the depth model {name} needs `pip install onnxruntime`")
+                raise PanoError(
+                    f"the depth model {name} needs `pip install onnxruntime`, "
+                    "which is built for Python 3.14 and earlier"
+                )
             self.runtime = Runtime(load_onnx)
             self.predict = self._predict_downloaded
         elif runtime.has_torch:

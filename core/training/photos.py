@@ -1,6 +1,5 @@
 """Training photos: read from RGB-D pairs, and made to look as varied as real ones."""
 
-import json
 import logging
 import math
 import random
@@ -19,7 +18,7 @@ from ..geometry.camera import Camera
 from ..imaging.colour import luminance, to_srgb
 from ..inference.runtime import Runtime
 from ..inference.views import BACKBONE_PIXELS, frame_size
-from ..io.files import read_exr
+from ..io.files import read_exr, read_json
 from ..options import Options
 from ..pipeline import Shot
 from ..plate import read_plate
@@ -27,6 +26,8 @@ from .library import PICTURE_SUFFIXES
 
 DEPTH_ENDINGS = (".exr", "_depth.exr", "_depth.png", ".depth.png")
 STYLED_SHARE = 0.7  # of pictures, which get a camera maker's look
+SMOOTH_STEP = 0.02  # of a depth. A blend that moves it more has crossed an outline
+WARP_STEP = 2  # pixels between the rays that are worked out exactly
 log = logging.getLogger(__name__)
 
 
@@ -37,10 +38,25 @@ class Photo:
     camera: Camera
     is_calibrated: bool  # whether the camera is known, not estimated
     panorama: Path | None  # of the same light
+    camera_height: float = math.nan  # metres
 
     def mirrored(self) -> "Photo":
-        camera = replace(self.camera, roll_deg=-self.camera.roll_deg)
-        return replace(self, linear=self.linear[:, ::-1], depth=self.depth[:, ::-1], camera=camera)
+        camera = replace(self.camera, roll_deg=-self.camera.roll_deg, shift_x=-self.camera.shift_x)
+        linear = cv2.flip(self.linear, 1)
+        return replace(self, linear=linear, depth=cv2.flip(self.depth, 1), camera=camera)
+
+    def seen_by(self, camera: Camera) -> "Photo":
+        """From the same place. Past this photo's frame, the depth is unknown."""
+        rays = camera.rays((camera.height // WARP_STEP, camera.width // WARP_STEP))
+        coarse = (*self.camera.project(rays), np.maximum(self.camera.depth(rays), 1e-3))
+        size = camera.width, camera.height
+        x, y, reach = (cv2.resize(each.astype(np.float32), size) for each in coarse)
+        stepped = cv2.remap(self.depth, x - 0.5, y - 0.5, cv2.INTER_NEAREST)
+        blended = self.camera.look_up(self.depth, x, y)
+        is_smooth = cv2.absdiff(blended, stepped) < SMOOTH_STEP * stepped
+        depth = np.where(is_smooth, blended, stepped) / reach
+        linear = self.camera.look_up(self.linear, x, y)
+        return replace(self, linear=linear, depth=depth, camera=camera)
 
 
 def _depth_file(picture: Path) -> Path | None:
@@ -60,28 +76,27 @@ def _read_depth(path: Path) -> Array:
 
 
 def _read_sidecar(path: Path) -> dict[str, Any]:
-    try:
-        record = json.loads(path.read_text(encoding="utf-8-sig"))
-    except ValueError as error:
-        raise PanoError(f"{path.name} is not JSON in UTF-8: {error}") from error
+    record = read_json(path)
     for name, value in {**record["camera"], "camera_height": record["camera_height"]}.items():
         if not (isinstance(value, int | float) and math.isfinite(value)):
             raise PanoError(f"{path.name}: {name} must be a finite number, not {value!r}")
     return record
 
 
-def _read_photo(picture: Path, depth_file: Path, runtime: Runtime) -> Photo:
+def _read_photo(picture: Path, depth_file: Path, most_pixels: int, runtime: Runtime) -> Photo:
     """Without a record of its camera, our own models give that, and the depth's unit."""
     plate = read_plate(picture)
     sidecar = picture.with_suffix(".json")
-    size = frame_size(plate.size[0] / plate.size[1], BACKBONE_PIXELS)
+    width, height = plate.size
+    size = frame_size(width / height, min(max(width * height, BACKBONE_PIXELS), most_pixels))
     depth = cv2.resize(_read_depth(depth_file), size, interpolation=cv2.INTER_NEAREST_EXACT)
     linear = plate.linear(size)
     if sidecar.exists():
         record = _read_sidecar(sidecar)
         camera = Camera(**record["camera"]).resized(*size)
         panorama = picture.parent / record["panorama"] if record.get("panorama") else None
-        return Photo(linear, depth / record["camera_height"], camera, True, panorama)
+        camera_height = record["camera_height"]
+        return Photo(linear, depth / camera_height, camera, True, panorama, camera_height)
     shot = Shot(plate, Options(), runtime)
     known = np.isfinite(depth) & (depth > 0)
     ours = np.exp(cv2.resize(shot.plate_view.log_depth, size))
@@ -89,14 +104,14 @@ def _read_photo(picture: Path, depth_file: Path, runtime: Runtime) -> Photo:
     return Photo(linear, depth / unit, shot.camera.resized(*size), False, None)
 
 
-def read_photos(folders: Iterable[Path]) -> Iterator[Photo]:
+def read_photos(folders: Iterable[Path], most_pixels: int = BACKBONE_PIXELS) -> Iterator[Photo]:
     """Each picture under the folders that has a depth map. Unusable pairs are named and skipped."""
     runtime = Runtime()
     for path in sorted(path for folder in folders for path in folder.rglob("[!.]*")):
         is_picture = path.suffix.lower() in PICTURE_SUFFIXES and path.parent.name != "depth"
         if is_picture and (depth_file := _depth_file(path)):
             try:
-                yield _read_photo(path, depth_file, runtime)
+                yield _read_photo(path, depth_file, most_pixels, runtime)
             except (PanoError, OSError, RuntimeError, KeyError, TypeError, ValueError) as error:
                 log.warning("Skipped %s: %s", path, error)
 
