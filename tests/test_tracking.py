@@ -17,9 +17,10 @@ from pano_extrapolate.core.imaging.colour import to_bytes
 from pano_extrapolate.core.io.files import write_json
 from pano_extrapolate.core.io.movie_file import write_movie
 from pano_extrapolate.core.plate import read_plate
+from pano_extrapolate.core.tracking.camera_path import CameraPath
 from pano_extrapolate.core.tracking.clean_plate import clean_plate
 from pano_extrapolate.core.tracking.depth import corrected_depth
-from pano_extrapolate.core.tracking.motion import CameraPath, Motion, turned_to
+from pano_extrapolate.core.tracking.motion import Motion, turned_to
 from pano_extrapolate.core.tracking.shutter import measure_shutter
 
 from pano_extrapolate.api import Options, open_shot

@@ -1,7 +1,6 @@
 """The camera in every frame. A still is a clip of one frame."""
 
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,10 +8,7 @@ import numpy as np
 from ..arrays import Array
 from ..calibration.calibrate import Calibration
 from ..depth.view import DepthView
-from ..errors import PanoError
 from ..geometry.camera import Camera, camera_angles
-from ..io.files import read_json
-from ..plate.clip import frames_named
 from .depth import corrected_depth
 
 LOWEST = 1e-3  # of a camera that has gone down a slope, to below the ground's plane
@@ -95,40 +91,3 @@ class Motion:
         ]
         moving = {**self.summary(), "frames": frames} if len(frames) > 1 else {}
         return self.calibration.to_json() | moving
-
-
-@dataclass(frozen=True)
-class CameraPath:
-    """The frames of a camera.json, for these numbers. A frame may have a lens of its own."""
-
-    cameras: tuple[Camera, ...]
-    positions: Array
-    readout: float
-
-    @classmethod
-    def read(cls, path: Path, numbers: range, size: tuple[int, int]) -> "CameraPath":
-        """Moved, turned and scaled so that its first frame is as `Motion` has it."""
-        try:
-            record = read_json(path)
-            record |= {"width": size[0], "height": size[1]}
-            frames = {frame["frame"]: record | frame for frame in record["frames"]}
-            if missing := [number for number in numbers if number not in frames]:
-                raise PanoError(f"{path} has no camera for {frames_named(missing[0], missing[-1])}")
-            cameras = [Camera.from_json(frames[number]) for number in numbers]
-            positions = np.array([frames[number]["position"] for number in numbers], float)
-            values = [[*camera.axes.ravel(), camera.focal] for camera in cameras]
-            x, y, height = positions[0]
-            readout = float(dict(record.get("tracking", {})).get("readout", 0))
-        except (ValueError, LookupError, TypeError, ArithmeticError) as error:
-            raise PanoError(f"{path} is no camera.json of a clip ({error!r})") from error
-        if not (np.isfinite(values).all() and np.isfinite(positions).all() and height > 0):
-            raise PanoError(f"{path}: each value must be finite, and the first frame above z = 0")
-        if not 0 <= readout <= LONGEST_READOUT:
-            raise PanoError(f"{path}: the readout is 0 to {LONGEST_READOUT} frames")
-        yaw = cameras[0].yaw_deg
-        unturn = Camera(1, 1, 90, yaw_deg=yaw).axes
-        return cls(
-            tuple(replace(camera, yaw_deg=camera.yaw_deg - yaw) for camera in cameras),
-            (positions - [x, y, 0]) @ unturn.T / height,
-            readout,
-        )

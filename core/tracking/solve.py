@@ -12,6 +12,7 @@ from ..calibration.calibrate import Calibration
 from ..depth.view import DepthView
 from ..geometry.camera import Camera, field_of_view
 from .bundle import Cameras
+from .camera_path import CameraPath
 from .checks import check_drift, check_frames, check_readout
 from .choice import reconstruct
 from .first_picture import LENS, TILT, FirstPicture, is_ground_along, nearness_along
@@ -19,7 +20,7 @@ from .follow import Tracks
 from .footing import Footing, choose_keyframes
 from .ground import DOWN, leverage
 from .levelling import ground_plane, standing_on
-from .motion import FIRST_POSITION, CameraPath, Motion, turned_to
+from .motion import FIRST_POSITION, Motion, turned_to
 from .reconstruction import Reconstruction
 from .revisits import close_loops
 from .shutter import measure_shutter
