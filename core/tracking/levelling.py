@@ -13,7 +13,7 @@ from ..plate.clip import frames_named
 from .breaks import OTHER_FRAMES, TrackingError, too_little
 from .bundle import unit
 from .first_picture import is_ground_along
-from .ground import DOWN, EDGE_GROUND, UNSEEN_GROUND, GroundPoints
+from .ground import EDGE_GROUND, UNSEEN_GROUND, GroundPoints
 from .reconstruction import Reconstruction
 
 STAGE = (0.5, 0.8)  # shares of the first frame's width and height
@@ -124,15 +124,18 @@ def _under_held_tilt(found: Reconstruction, fit: _Fit, level: Calibration) -> Ar
     return plane
 
 
-def ground_plane(found: Reconstruction, view: DepthView, level: Calibration) -> Array:
-    """As `ground` has it, in the axes of `level`. Raises `TrackingError` if objects would slide."""
+def ground_plane(found: Reconstruction, view: DepthView, level: Calibration) -> Array | None:
+    """As `ground` has it, in the axes of `level`; None if there is none in sight.
+
+    Raises `TrackingError` if objects would slide on it.
+    """
     turn = found.cameras.axes[0].T @ level.frame_camera.axes
     pictured = _pictured(found, view, level, turn)
     filling = _filling(found, turn)
     if _overrules(filling, pictured):
         return _under_held_tilt(found, filling, level)
     if view.level.mean() < LEAST_GROUND:
-        return DOWN
+        return None
     if _has_parallax(found):
         _check_flatness(pictured, found.footing.tracks.numbers)
     return _under_held_tilt(found, pictured, level)

@@ -59,18 +59,30 @@ def _with_lens(camera: Camera, found: Reconstruction) -> Camera:
     return replace(camera, distortion=found.cameras.distortion)
 
 
-def _credited(still: Calibration, solved: Calibration, found: Reconstruction) -> Calibration:
-    """`solved` took the tracks' values for the user's."""
-    tracked = set(TILT if found.moves else ())
-    if found.footing.focal_spread and found.focal_spread() < TELLING:
-        tracked.add("hfov_deg")
-    errors = {name: error for name, error in still.errors.items() if name not in tracked}
+def _credited(
+    first: FirstPicture, still: Calibration, camera: Camera, told: tuple[str, ...]
+) -> Calibration:
+    """With this whole frame's camera, and no doubt or error in what the tracks have told."""
     sources = {
-        name: "tracked" if name in tracked and source != "user" else source
+        name: "tracked" if name in told and source != "user" else source
         for name, source in still.sources.items()
     }
-    doubted = still if "hfov_deg" in errors else solved  # the lens is no better known than it was
-    return replace(doubted, camera=solved.camera, sources=sources, errors=errors)
+    errors = {name: error for name, error in still.errors.items() if name not in told}
+    doubted = first.holding(camera, *told)
+    return replace(doubted, camera=still.bars.inside(camera), sources=sources, errors=errors)
+
+
+def _calibrated(
+    found: Reconstruction, first: FirstPicture, still: Calibration, view: DepthView
+) -> tuple[Calibration, Array]:
+    """The first frame by its picture and its tracks together; and the ground's plane."""
+    is_lens_told = found.footing.focal_spread and found.focal_spread() < TELLING
+    told = LENS if is_lens_told else ()
+    level = first.holding(_with_lens(still.frame_camera, found), *LENS)  # it moves the horizon
+    plane = ground_plane(found, view, level) if found.moves else None
+    if plane is None:
+        return _credited(first, still, level.frame_camera, told), DOWN
+    return _credited(first, still, standing_on(plane, level.frame_camera), (*told, *TILT)), plane
 
 
 def _over_ground(
@@ -110,14 +122,7 @@ def solve_motion(tracks: Tracks, first: FirstPicture) -> Motion:
         return replace(Motion.locked_off(still, tracks.numbers), errors=errors)
     check_drift(found)
     check_readout(found)
-
-    # Another lens means another horizon.
-    solved = first.holding(_with_lens(still.frame_camera, found), *LENS)
-    plane = DOWN
-    if found.moves:
-        plane = ground_plane(found, view, solved)
-        solved = first.holding(standing_on(plane, solved.frame_camera), *LENS, *TILT)
-    motion = _over_ground(found, cameras, _credited(still, solved, found), plane)
+    motion = _over_ground(found, cameras, *_calibrated(found, first, still, view))
     return replace(motion, errors=errors)
 
 
