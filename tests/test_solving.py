@@ -87,6 +87,14 @@ def test_a_floor_that_passes_for_a_wall_is_found(tmp_path):
     assert floor.slide(motion) < 0.6
 
 
+def test_a_wall_that_fills_the_frame_stays_a_wall(tmp_path):
+    facing = Camera(240, 150, hfov_deg=55, pitch_deg=14)
+    wall = Filmed(tmp_path, Take.of(facing, 10, move=(1.5, 0, 0)))
+    motion = wall.solved(Options(hfov=55), sees_ground=False)
+    assert (motion.kind, motion.cameras[0].pitch_deg) == ("travelling", 14)
+    assert motion.calibration.sources["pitch_deg"] == "estimated"
+
+
 def test_a_rolling_shutter_is_measured(tmp_path):
     take = Take.of(FIRST, 20, turn=20, move=(0.3, 0.3, 0), shake=2)
     phone = Filmed(tmp_path, take, readout=0.7)

@@ -113,7 +113,8 @@ def test_people_do_not_stay_in_a_walks_set_and_the_scenery_does(tmp_path):
     assert (after & ~before).mean() < 0.002
 
 
-@pytest.mark.parametrize("move", [0, pytest.param(0.6, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("move", [0, 0.6])
 def test_a_zoom_is_named(tmp_path, move):
     take = Take.of(FIRST, 19, move=(move, 0, 0), zoom=-9)
     with pytest.raises(PanoError, match="zooms in frames 7 to 13"):

@@ -29,6 +29,11 @@ HEIGHT_SPREAD = 0.5  # of the depth network's
 TINY = 1e-12
 
 
+def tilt_deg(planes: Array) -> Array:
+    """From level."""
+    return np.degrees(np.arccos((unit(planes) @ DOWN).clip(-1, 1)))
+
+
 def leverage(reconstruction: Reconstruction) -> Array:
     """For each point, the most pixels that it would slide by for a unit error in its nearness."""
     points = reconstruction.points
@@ -96,7 +101,7 @@ class GroundPoints:
         singles = triples[:, 0]
         drops = np.maximum(self.rays[singles] @ DOWN, 1e-3)
         planes = np.vstack([through, DOWN * (self.nearness[singles] / drops)[:, None]]) + TINY
-        is_level = unit(planes) @ DOWN > np.cos(np.radians(steepest_deg))
+        is_level = tilt_deg(planes) < steepest_deg
         is_near = np.abs(np.log(np.linalg.norm(planes, axis=1))) < np.log(FARTHEST_HEIGHT)
         return np.vstack([DOWN, planes[is_level & is_near]])
 

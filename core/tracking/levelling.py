@@ -13,7 +13,7 @@ from ..plate.clip import frames_named
 from .breaks import OTHER_FRAMES, TrackingError, too_little
 from .bundle import unit
 from .first_picture import is_ground_along
-from .ground import EDGE_GROUND, UNSEEN_GROUND, GroundPoints
+from .ground import EDGE_GROUND, UNSEEN_GROUND, GroundPoints, tilt_deg
 from .reconstruction import Reconstruction
 
 STAGE = (0.5, 0.8)  # shares of the first frame's width and height
@@ -82,7 +82,8 @@ def _overrules(filling: _Fit, pictured: _Fit) -> bool:
     held, rival = (filling.points.are_on(each.plane).sum() for each in (filling, pictured))
     ground = pictured.points
     return bool(
-        held > FILLS_FRAME * len(filling.points.rays)
+        tilt_deg(filling.plane) < STEEPEST_FILLING_DEG
+        and held > FILLS_FRAME * len(filling.points.rays)
         and rival < AS_GOOD * held
         and ground.share_on(filling.plane) >= AS_GOOD * ground.share_on(pictured.plane)
     )
