@@ -49,16 +49,12 @@ def source(shot, tmp_path):
     return replace(made, folder=folder, shade=None, gloss=0, has_even_light=True)
 
 
-def seen_in_card(source, finish, elevation_deg=ELEVATION_DEG):
-    """The radiance of a level card, from where a mirror would show that elevation."""
+def seen_in_card(source, finish, elevation_deg=ELEVATION_DEG, tilt_deg=0):
+    """The radiance of a card, from where a level mirror would show that elevation."""
     scene = fresh_scene()
     build(scene, source)
-    add(
-        "card",
-        lambda shape: bmesh.ops.create_grid(shape, size=0.5),
-        Matrix.Translation(CARD),
-        finish,
-    )
+    place = Matrix.Translation(CARD) @ Matrix.Rotation(math.radians(-tilt_deg), 4, "X")
+    add("card", lambda shape: bmesh.ops.create_grid(shape, size=0.25), place, finish)
     angle = math.radians(elevation_deg)
     eye = CARD + np.array([0, -math.cos(angle), math.sin(angle)])
     match_camera(scene.camera, Camera(8, 8, 0.5, pitch_deg=-elevation_deg), eye)
@@ -83,6 +79,14 @@ def test_a_light_behind_a_wall_shows_in_a_mirror_and_lights_a_card(
     assert seen_in_card(lit_by, MIRROR) == pytest.approx(radiance, rel=0.03)
     lit = SKY + irradiance * TOWARDS[2] / math.pi
     assert seen_in_card(lit_by, MATT) == pytest.approx(lit, rel=0.1)
+
+
+def test_a_broad_light_behind_a_wall_loses_nothing(source):
+    """Much of its light comes by bounces, which the wall would stop."""
+    wide = replace(source, lights=(replace(SUN, radius_deg=60),))
+    facing_it = {"finish": MATT, "elevation_deg": 89, "tilt_deg": 75}
+    linked = seen_in_card(replace(wide, has_even_light=False), **facing_it)
+    assert seen_in_card(wide, **facing_it) == pytest.approx(linked, rel=0.02)
 
 
 def test_a_mirror_in_real_shade_loses_the_sun_and_keeps_the_sky(source):

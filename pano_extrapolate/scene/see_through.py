@@ -12,10 +12,12 @@ from functools import partial, reduce
 import numpy as np
 
 from ..core.environment.description import Environment
-from ..core.environment.lights import AreaLamp, Light, Sun
+from ..core.environment.lights import AreaLamp, Light, Sun, Triple
 from .nodes import Nodes, Socket
 
 SUN_MARGIN = 1.1  # on its radius, for rounding
+# Of the sky, times the number of lights. Below it, bounces bring under 2% of a light's light.
+BROAD_SHARE = 0.07
 
 
 def shining(source: Environment) -> list[Light]:
@@ -32,6 +34,18 @@ def samples_world(source: Environment, fast_outdoor: bool) -> bool:
 
 def casts_shadows(source: Environment, fast_outdoor: bool) -> bool:
     return samples_world(source, fast_outdoor) and not fast_outdoor
+
+
+def _solid_angle(light: Light, point: Triple) -> float:
+    if isinstance(light, Sun):
+        return math.tau * (1 - math.cos(math.radians(light.radius_deg)))
+    return (light.side / math.dist(light.position, point)) ** 2
+
+
+def broad(lights: Sequence[Light], point: Triple) -> list[Light]:
+    """Those that Cycles finds partly by diffuse bounces, and not just by aiming at them."""
+    least = BROAD_SHARE * math.tau
+    return [light for light in lights if len(lights) * _solid_angle(light, point) > least]
 
 
 def way_back(nodes: Nodes) -> Socket:
@@ -58,8 +72,10 @@ def _heads_for_lamp(nodes: Nodes, back: Socket, lamp: AreaLamp) -> Socket:
     return nodes.math("MULTIPLY", is_near, nodes.math("MULTIPLY", is_before, is_approaching))
 
 
-def heads_for_any(nodes: Nodes, lights: Sequence[Light]) -> Socket:
-    """1 if the ray would go on to meet one of these lights, else 0."""
+def clear_towards(nodes: Nodes, lights: Sequence[Light], shader: Socket) -> Socket:
+    """The shader, but for a ray that would go on to meet one of these lights."""
+    if not lights:
+        return shader
     back = way_back(nodes)
     tests = (
         heads_for_sun(nodes, back, light)
@@ -67,4 +83,6 @@ def heads_for_any(nodes: Nodes, lights: Sequence[Light]) -> Socket:
         else _heads_for_lamp(nodes, back, light)
         for light in lights
     )
-    return reduce(partial(nodes.math, "MAXIMUM"), tests)
+    heads_for_any = reduce(partial(nodes.math, "MAXIMUM"), tests)
+    clear = nodes("ShaderNodeBsdfTransparent")
+    return nodes("ShaderNodeMixShader", {0: heads_for_any, 1: shader, 2: clear})

@@ -24,6 +24,7 @@ MIRROR_RAYS = ("glossy", "transmission")
 SURFACE_ROLES = ("Upright", "Ground")  # the first materials; those of the light faces follow
 UV_MAP = "UVMap"
 SET_ROLES = ("Set", "Skirts", COAT)
+SKIRT_MARGIN = 0.25  # of the frame's longer side: how far outside it skirts are kept
 COAT_LIFT = 0.0005  # of the way to the camera
 
 
@@ -51,7 +52,7 @@ def _materials(
     upright, ground = (owned.part(role, bpy.data.materials.new) for role in SURFACE_ROLES)
     let_through = [] if casts_shadows(source, fast_outdoor) else shining(source)
     projection.build_upright(upright, panorama, let_through)
-    projection.build_ground(ground, panorama)
+    projection.build_ground(ground, panorama, let_through)
     materials = [upright, ground]
     for number, strength in enumerate(source.light_strengths, 1):
         materials.append(owned.part(f"Light {number}", bpy.data.materials.new))
@@ -74,6 +75,17 @@ def _slots(source: Environment, fast_outdoor: bool) -> Array:
     """Each face's place among the materials."""
     of_lights = len(SURFACE_ROLES) + source.light_groups
     return np.where(_glows(source, fast_outdoor), of_lights, source.mesh.is_ground)
+
+
+def _seen_skirts(source: Environment) -> Mask:
+    """Only the camera sees skirts, but their long slivers slow every ray that passes near them."""
+    mesh = source.mesh
+    if len(source.frames) > 1:
+        return mesh.is_skirt
+    camera = source.camera
+    inset = camera.inset(*camera.project(mesh.vertices - np.array(source.frames[0].position)))
+    is_near_frame = inset > -SKIRT_MARGIN * max(camera.width, camera.height)
+    return mesh.is_skirt & is_near_frame[mesh.faces].any(1)
 
 
 def _catcher(
@@ -108,7 +120,8 @@ def build_set(
     seen_by = {*MIRROR_RAYS} if fast_outdoor else {*LIGHTING_RAYS, *MIRROR_RAYS}
     if not casts_shadows(source, fast_outdoor):
         seen_by.discard("shadow")
-    for role, chosen, rays in (("Set", ~mesh.is_skirt, seen_by), ("Skirts", mesh.is_skirt, ())):
+    skirts = _seen_skirts(source)
+    for role, chosen, rays in (("Set", ~mesh.is_skirt, seen_by), ("Skirts", skirts, ())):
         data = _catcher(owned, role, materials, anchor, rays).data
         fill_mesh(data, mesh.vertices, mesh.faces[chosen], slots[chosen], uvs[chosen])
     if source.gloss:

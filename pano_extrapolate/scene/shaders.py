@@ -16,7 +16,7 @@ from ..core.geometry.camera import Camera
 from .layers_file import mark_as_occluder
 from .nodes import Nodes, Socket, cleared
 from .projecting import frame_position
-from .see_through import heads_for_any
+from .see_through import broad, clear_towards
 from .surroundings import look_up
 
 LARGEST_ALBEDO = 2.0
@@ -65,6 +65,7 @@ def _finish(
     nodes.add("ShaderNodeOutputMaterial", {0: eevee}, target="EEVEE")
     portable.is_active_output = True
     material.cycles.emission_sampling = sampling
+    material.use_transparent_shadow = False  # which would slow every shadow ray
     nodes.arrange()
 
 
@@ -85,19 +86,16 @@ class _Inputs(NamedTuple):
     soft_radiance: Socket  # from the panorama alone, which is quicker to read
     ground_light: Socket
 
-    def unless_bounced(self, shader: Socket) -> Socket:
-        bounces = self.nodes.add("ShaderNodeLightPath").outputs["Diffuse Depth"]
-        glow = self.nodes("ShaderNodeEmission", {0: self.soft_radiance})
-        return _either(self.nodes, self.nodes.math("LESS_THAN", bounces, 1), shader, glow)
-
-    def by_ray(self, camera: Socket, mirror: Socket, let_through: Sequence[Light] = ()) -> Socket:
+    def unless_bounced(self, shader: Socket, let_through: Sequence[Light] = ()) -> Socket:
         nodes = self.nodes
-        indirect = self.unless_bounced(mirror)
-        if let_through:
-            clear = nodes("ShaderNodeBsdfTransparent")
-            indirect = _either(nodes, heads_for_any(nodes, let_through), clear, indirect)
-        is_camera = nodes.add("ShaderNodeLightPath").outputs["Is Camera Ray"]
-        return _either(nodes, is_camera, camera, indirect)
+        bounces = nodes.add("ShaderNodeLightPath").outputs["Diffuse Depth"]
+        glow = nodes("ShaderNodeEmission", {0: self.soft_radiance})
+        bounced = clear_towards(nodes, let_through, glow)
+        return _either(nodes, nodes.math("LESS_THAN", bounces, 1), shader, bounced)
+
+    def by_ray(self, camera: Socket, indirect: Socket) -> Socket:
+        is_camera = self.nodes.add("ShaderNodeLightPath").outputs["Is Camera Ray"]
+        return _either(self.nodes, is_camera, camera, indirect)
 
 
 @dataclass(frozen=True)
@@ -146,11 +144,14 @@ class Projection:
         nodes = inputs.nodes
         photographed = nodes("ShaderNodeEmission", {0: inputs.radiance})
         mark_as_occluder(nodes)
-        surface = inputs.by_ray(_matt(nodes, CATCHER_ALBEDO), photographed, let_through)
-        material.use_transparent_shadow = False  # which would slow every shadow ray
+        mirror = clear_towards(nodes, let_through, photographed)
+        indirect = inputs.unless_bounced(mirror, broad(let_through, self.source.foot))
+        surface = inputs.by_ray(camera=_matt(nodes, CATCHER_ALBEDO), indirect=indirect)
         _finish(material, nodes, surface, photographed, "NONE")
 
-    def build_ground(self, material: bpy.types.Material, panorama: bpy.types.Image) -> None:
+    def build_ground(
+        self, material: bpy.types.Material, panorama: bpy.types.Image, let_through: Sequence[Light]
+    ) -> None:
         """Mirrors see it de-lit, so that an object's reflection shows its own shadow."""
         inputs = self._begin(material, panorama)
         nodes = inputs.nodes
@@ -164,7 +165,8 @@ class Projection:
         # The colour cancels out of a shadow, but it sets how strongly a reflection shows.
         caught = true_colour if self.source.gloss else _matt(nodes, CATCHER_ALBEDO)
         mark_as_occluder(nodes, self._is_off_ground(nodes))
-        surface = inputs.by_ray(camera=caught, mirror=true_colour)
+        indirect = inputs.unless_bounced(true_colour, broad(let_through, self.source.foot))
+        surface = inputs.by_ray(camera=caught, indirect=indirect)
         _finish(
             material, nodes, surface, inputs.unless_bounced(de_lit(inputs.ground_light)), "NONE"
         )
