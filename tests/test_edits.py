@@ -55,7 +55,10 @@ EDITS = {
     "cut link": ("Upright", lambda each: each.node_tree.links.remove(each.node_tree.links[0])),
     "value": ("World", brighten),
     "keyframe": ("World", animate),
-    "muted node": ("Surroundings", lambda group: setattr(node_of(group, "MAPPING"), "mute", True)),
+    "muted node": (
+        "Surroundings",
+        lambda group: setattr(node_of(group, "TEX_ENVIRONMENT"), "mute", True),
+    ),
     "pixels": ("Ambient", paint),
     "packed pixels": ("Ambient", paint_and_pack),
     "camera": ("Camera", setting("location", (1, 2, 3))),
