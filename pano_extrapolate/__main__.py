@@ -2,12 +2,14 @@
 
 from .blender import avoid_hanging_at_exit
 from .cli.main import main
-from .interrupts import exit_soon_after_interrupt
+from .interrupts import EXIT_STATUS, exit_now, exit_soon_after_interrupt
 
 
 def run() -> None:
     with exit_soon_after_interrupt():
         status = main()
+    if status == EXIT_STATUS:
+        exit_now()
     avoid_hanging_at_exit(status)
     raise SystemExit(status)
 

@@ -13,6 +13,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NoReturn
 
 EXIT_STATUS = 130
 GRACE_SECONDS = 1.0  # in which a render that is nearly done can end, and the command unwind
@@ -39,6 +40,14 @@ def interrupt_afterwards() -> Iterator[None]:
             raise KeyboardInterrupt
 
 
+def exit_now() -> NoReturn:
+    """Without waiting for a render, or for a network in another thread."""
+    atexit._run_exitfuncs()  # which removes the temporary folders
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(EXIT_STATUS)
+
+
 def _watch(signals: socket.socket) -> None:
     with signals:
         while numbers := signals.recv(64):
@@ -46,8 +55,7 @@ def _watch(signals: socket.socket) -> None:
                 time.sleep(GRACE_SECONDS)
                 if _is_rendering.is_set():
                     print("\npano-extrapolate: interrupted during a render", file=sys.stderr)
-                    atexit._run_exitfuncs()  # which removes the temporary folders
-                    os._exit(EXIT_STATUS)
+                    exit_now()
 
 
 @contextmanager
