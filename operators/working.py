@@ -8,6 +8,7 @@ from bpy.types import Context, Event
 from ..core.errors import PanoError
 from ..installation import libraries_explained
 from ..interface.live import follower
+from ..interface.messages import without_flags
 from ..worker.client import POLL_SECONDS, worker
 
 
@@ -39,7 +40,7 @@ class WorkerOperator:
             with libraries_explained():
                 self.job = self.start(context)
         except (PanoError, OSError) as error:
-            self.report({"ERROR"}, str(error))
+            self.report({"ERROR"}, without_flags(error))
             return {"CANCELLED"}
         if not self.options.is_invoke or bpy.app.background:
             return self.advance(context, wait=True)
@@ -52,7 +53,7 @@ class WorkerOperator:
         try:
             outcome = "FINISHED" if self._is_done(context, wait) else "PASS_THROUGH"
         except (PanoError, OSError) as error:
-            self.report({"ERROR"}, str(error))
+            self.report({"ERROR"}, without_flags(error))
         finally:
             if outcome != "PASS_THROUGH":
                 self.cancel(context)

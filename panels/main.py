@@ -1,25 +1,23 @@
 """The top of the Pano tab: the photo, the button, what needs attention, and the usual tools."""
 
-import re
-
 import bpy
 from bpy.types import Context, UILayout
 
 from ..interface.live import follower
+from ..interface.messages import without_flags
 from ..scene.masks import MASKS
 from ..scene.owned import calibration_of, has_rig, held_roles, kept_names, part_of
 from ..worker.client import worker
 from .widgets import MAIN_PANEL, Sidebar, paragraph
 
 VALUE_NAMES = {"hfov_deg": "field of view", "pitch_deg": "pitch", "roll_deg": "roll"}
-FLAGS = re.compile(r" \(--[^)]*\)")  # a message names them for the command line
 MOST_KEPT_NAMES = 3
 
 
 def _doubts(scene: bpy.types.Scene) -> list[str]:
     calibration = calibration_of(scene)
     unsure = calibration.get("unsure", [])
-    doubts = [FLAGS.sub("", doubt) for doubt in calibration.get("doubts", ())]
+    doubts = [without_flags(doubt) for doubt in calibration.get("doubts", ())]
     return doubts or [f"Unsure of the {VALUE_NAMES[name]}" for name in unsure]
 
 
@@ -63,7 +61,7 @@ class MainPanel(Sidebar, bpy.types.Panel):
     def _draw_notices(self, context: Context) -> None:
         scene = context.scene
         if follower.failed_id == scene.session_uid:
-            paragraph(self.layout, context, follower.error, "CANCEL")
+            paragraph(self.layout, context, without_flags(follower.error), "CANCEL")
         if scene.pano_extrapolate.is_behind and not scene.pano_extrapolate.live:
             paragraph(self.layout, context, "Live is off: press the button to update", "INFO")
         if worker.notice:

@@ -9,10 +9,13 @@ import bpy
 import numpy as np
 import pytest
 from bpy_extras.object_utils import world_to_camera_view
+from demo_plate import bundled_panorama
 from helpers import buttons, cameras, codes, press, render, snapshot
 from hypothesis import given
 from mathutils import Vector
 from pano_extrapolate.core.errors import PanoError
+from pano_extrapolate.core.imaging.colour import auto_exposure
+from pano_extrapolate.core.io.files import write_picture
 from pano_extrapolate.core.options import Options
 from pano_extrapolate.core.plate import read_plate
 
@@ -100,6 +103,13 @@ def test_a_failure_names_its_cause_and_leaves_the_scene_alone(scene, tmp_path):
     with pytest.raises(RuntimeError, match=r"empty\.jpg: the file is empty"):
         press(tmp_path / "empty.jpg")
     assert snapshot(scene) == before and buttons.extrapolate_environment.poll()
+
+
+def test_a_message_in_blender_names_no_flag(scene, tmp_path):
+    panorama = bundled_panorama("city")
+    write_picture(tmp_path / "sphere.png", panorama * auto_exposure(panorama))
+    with pytest.raises(RuntimeError, match="Give it as your own HDRI, with"):
+        press(tmp_path / "sphere.png")
 
 
 def test_a_killed_worker_is_reported_and_a_cancelled_one_leaves_nothing(scene, street):
