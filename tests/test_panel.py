@@ -1,5 +1,6 @@
 import math
 import time
+from dataclasses import replace
 
 import bpy
 import numpy as np
@@ -123,7 +124,8 @@ def test_the_lamp_and_the_world_together_are_the_panorama(scene, settings, field
     lamp = part_of(scene, "Key Light").data
     total = total_light(dome()) + lamp.energy * np.dot(lamp.color, [0.2126, 0.7152, 0.0722])
     panorama = api.open_shot(field, settings.options()).panorama
-    assert total == pytest.approx(total_light(panorama.radiance()), rel=1e-3)
+    in_the_open = replace(panorama, key_reach=1).radiance()
+    assert total == pytest.approx(total_light(in_the_open), rel=1e-3)
 
 
 def test_edits_to_the_lamp_and_the_compositor_outlast_a_press(scene, settings, field):
