@@ -58,5 +58,5 @@ def describe(radiance: Array, runtime: Runtime) -> Description:
         views.append(class_token)
     small = sphere.resize(radiance, THUMBNAIL_HEIGHT)
     _, key = split_key(small)
-    sun = np.append(key.direction, key.power / total_light(small))
+    sun = np.array([*key.direction, key.power / total_light(small)], np.float32)
     return Description(np.stack(views), sun, to_bytes(small * auto_exposure(small)))
