@@ -23,6 +23,7 @@ def with_sun_options(panorama: Panorama, options: Options, direction: Array | No
     colour = key.irradiance / strength if strength else np.ones(3, np.float32)
     if options.sun_strength is not None:
         strength = options.sun_strength
+        # A stated strength goes into the panorama whole, for the artist who wants a sun there.
         panorama = replace(panorama, key_reach=1)
     if options.sun_colour is not None:
         colour = np.array(options.sun_colour, np.float32)
