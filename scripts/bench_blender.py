@@ -9,6 +9,7 @@ import json
 import os
 import sys
 import time
+from collections.abc import Callable
 from importlib import import_module
 from itertools import count, cycle
 
@@ -65,8 +66,9 @@ def command(*arguments: str) -> int:
     return import_module(f"{_enable('zip')}.addon").run_command(arguments)
 
 
+TASKS: dict[str, Callable[..., int]] = {"install": install, "button": button, "command": command}
+
 if __name__ == "__main__":
-    task = {"install": install, "button": button, "command": command}[sys.argv[1]]
-    status = task(*sys.argv[2:])
+    status = TASKS[sys.argv[1]](*sys.argv[2:])
     sys.stdout.flush()
     os._exit(status)  # bpy 4 hangs at exit while an add-on is registered

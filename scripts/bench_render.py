@@ -119,6 +119,6 @@ class Still:
         clip, still = (
             cost(partial(run_afresh, *COMMAND, "composite", plate)) for plate in (movie, first)
         )
-        frame = Cost(*(seconds / CLIP_FRAMES for seconds in clip))
+        frame = Cost(clip.wall / CLIP_FRAMES, clip.cpu and clip.cpu / CLIP_FRAMES)
         work = f"Command: a frame of a {CLIP_FRAMES}-frame pan, {self.title}"
         return compared(work, frame, "a still", still)

@@ -153,14 +153,14 @@ class Bench:
             yield compared(f"Command, pip: cold calibrate, {where}", by_pip, "the zip", by_zip)
 
     def _button(self, name: str, interface: str) -> Iterator[Row]:
-        command = [*BLENDER, "button", interface, self.plate(self.places[-1])]
+        command = [*BLENDER, "button", interface, str(self.plate(self.places[-1]))]
         results = json.loads(subprocess.check_output(command).splitlines()[-1])
         for work in ("first press", "a new seed", "slider step"):
             yield compared(f"Button, {name}: {work}", Cost(results[work]), STOCK, self.stock)
         yield memory(f"worker, {name}", results["memory"])
 
     def button(self) -> Iterator[Row]:
-        command = (*self.zip_command, "reconstruct", self.plate(self.places[-1]))
+        command = (*self.zip_command, "reconstruct", str(self.plate(self.places[-1])))
         yield from self._button("zip", "zip")
         ours = warm_cost(partial(run_afresh, *command), repeats=1)
         yield compared("Command, zip: cold reconstruct", ours, STOCK, self.stock)
