@@ -6,6 +6,7 @@ bench_blender.py command ARGUMENT ...        as `blender -c pano_extrapolate ARG
 """
 
 import json
+import math
 import os
 import sys
 import time
@@ -38,7 +39,9 @@ def _enable(interface: str) -> str:
 
 def button(interface: str, plate: str) -> int:
     package = _enable(interface)
-    follower = import_module(f"{package}.interface.live").follower
+    live = import_module(f"{package}.interface.live")
+    vars(live)["REST_SECONDS"] = math.inf  # or a slow preview would run on into the full update
+    follower = live.follower
     worker = import_module(f"{package}.worker.client").worker
     settings = bpy.context.scene.pano_extrapolate
     seeds = count()
