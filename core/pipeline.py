@@ -16,7 +16,7 @@ from .depth.fusion import DepthSphere
 from .depth.geometry import Geometry, Grounded, join, settle
 from .depth.meshing import build_mesh
 from .depth.scale import estimate_height, height_from_length
-from .depth.view import DepthView, MedianDepth
+from .depth.view import DepthView
 from .errors import UsageError
 from .gan.extrapolate import Conditioning, draw_latent
 from .gan.hdri import around_plate, own_hdri
@@ -245,8 +245,7 @@ class Shot:
         view = self.grounded.view
         reading = self.light_reading
         indoors = float(reading.chances[Kind.LAMPS])
-        median = view.median_depth or MedianDepth(reading.median_depth, reading.depth_error)
-        estimate = estimate_height(view, median, indoors)
+        estimate = estimate_height(view, reading.median_depth, reading.depth_error, indoors)
         if not known:
             return estimate
         *pixels, metres = known

@@ -25,9 +25,8 @@ from pano_extrapolate.core.lighting.key import KeyLight
 from pano_extrapolate.core.lighting.panorama import Panorama
 from pano_extrapolate.core.networks.depth import ViewDepth, ViewDepthConfig
 from pano_extrapolate.core.networks.loading import save_network
-from pano_extrapolate.core.training.depth_data import Surroundings, depth_target
+from pano_extrapolate.core.training.depth_data import Surroundings, depth_target, sphere_examples
 from pano_extrapolate.core.training.depth_loss import gradient_loss
-from pano_extrapolate.core.training.depth_plates import sphere_example
 
 PLATE = Camera(240, 160, 70, -20, 4)
 
@@ -173,10 +172,9 @@ def test_a_restaged_room_is_another_room_with_a_flat_floor():
         np.ones((256, 512, 3), np.float32), depth_target(room_distance(rays), rays)
     )
     ceilings = []
-    for seed in range(3):
-        log_depth = sphere_example(room, random.Random(seed)).targets["target"][..., 0]
-        heights = np.exp(log_depth) * sphere.directions(len(log_depth))[..., 2]
-        assert np.allclose(heights[-9:], -1, atol=0.02) and np.ptp(heights[:9]) < 0.03
+    for example in sphere_examples([room], 3, random.Random(0)):
+        heights = np.exp(example.targets["target"][..., 0]) * sphere.directions(64)[..., 2]
+        assert np.allclose(heights[-12:], -1, atol=0.02) and np.ptp(heights[:12]) < 0.03
         ceilings.append(heights[0, 0])
     assert np.ptp(ceilings) > 0.05
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pano_extrapolate.core.depth.scale import estimate_height, height_from_length
-from pano_extrapolate.core.depth.view import DepthView, MedianDepth
+from pano_extrapolate.core.depth.view import DepthView
 from pano_extrapolate.core.errors import PanoError
 from pano_extrapolate.core.geometry.camera import Camera
 
@@ -44,8 +44,8 @@ def test_a_mark_in_the_sky_is_refused():
 def test_a_reading_near_eye_level_is_drawn_to_it_and_a_close_up_is_not():
     view = bare_ground()
     median = np.exp(np.median(view.log_depth[view.sky < 0.5]))
-    assert 1.6 < estimate_height(view, MedianDepth(2.1 * median, 0.25)) < 1.8
-    assert estimate_height(view, MedianDepth(0.35 * median, 0.25)) == pytest.approx(0.35, rel=0.1)
+    assert 1.6 < estimate_height(view, 2.1 * median, 0.25) < 1.8
+    assert estimate_height(view, 0.35 * median, 0.25) == pytest.approx(0.35, rel=0.1)
 
 
 @pytest.mark.parametrize(
@@ -55,5 +55,5 @@ def test_only_a_narrow_look_down_indoors_is_taken_for_a_tabletop(hfov, indoors, 
     camera = Camera(160, 120, hfov, pitch_deg=-40)
     drop = -camera.rays()[..., 2]
     view = DepthView(camera, -np.log(drop), 0 * drop, 1 + 0 * drop)
-    height = estimate_height(view, MedianDepth(1.6 * np.median(1 / drop), 0.25), indoors)
+    height = estimate_height(view, 1.6 * np.median(1 / drop), 0.25, indoors)
     assert 0.5 < height < 0.9 if is_table else height == pytest.approx(1.6, rel=0.01)

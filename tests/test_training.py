@@ -12,7 +12,7 @@ from pano_extrapolate.core.geometry import sphere
 from pano_extrapolate.core.geometry.camera import Camera
 from pano_extrapolate.core.io.files import read_exr, write_exr, write_picture
 from pano_extrapolate.core.io.model_file import SHIPPED, read_model
-from pano_extrapolate.core.training import depth_data, depth_plates, distil, recipes
+from pano_extrapolate.core.training import recipes
 from pano_extrapolate.core.training.job import TrainingJob
 from pano_extrapolate.core.training.library import find_panoramas
 from pano_extrapolate.core.training.photos import read_photos
@@ -67,18 +67,13 @@ def test_each_supervised_network_learns_from_scratch(library, scenes, tmp_path, 
     """Batches that it never stepped on must cost it clearly less afterwards."""
     torch.manual_seed(0)
     monkeypatch.setattr(recipes, "VIEWS_PER_PANORAMA", 4)
-    monkeypatch.setattr(depth_data, "NO_PRIOR_SHARE", 1)  # a prior leaves little to learn
-    monkeypatch.setattr(distil, "TEACHER_VIEW_SIZE", 84)
-    monkeypatch.setattr(depth_plates, "PRIOR_HEIGHTS", (70,))
-    for frames in ("FRAME_PIXELS", "PANORAMA_PIXELS"):
-        monkeypatch.setattr(depth_plates, frames, (84 * 84, 98 * 98))
     job = TrainingJob(name, [library], [scenes], tmp_path, 1, from_scratch=True, batch_size=4)
     trainer = recipes.TRAINERS[name](job)
     batches = [next(trainer.batches) for _ in range(4)]
 
     @torch.no_grad()
     def cost():
-        losses = [trainer.losses(trainer.average.module, batch) for batch in batches]
+        losses = [trainer.losses(trainer.average, batch) for batch in batches]
         return sum(loss.item() for each in losses for loss in each.values()) / len(batches)
 
     before = cost()

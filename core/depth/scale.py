@@ -10,7 +10,7 @@ from ..geometry.camera import Camera
 from ..geometry.marks import point_above
 from ..imaging.colour import smoothstep
 from ..options import DEFAULT_CAMERA_HEIGHT, RANGES
-from .view import DepthView, MedianDepth
+from .view import DepthView
 
 # Most photos are taken standing on the surface that fills them. Errors are in log units.
 STANDING_SHARE = 0.7
@@ -40,18 +40,20 @@ def _close_up_factor(camera: Camera, depth: float, height: float, indoors: float
     return whole_way ** float(STILL_LIFE_TRUST * close_up)
 
 
-def estimate_height(grounded: DepthView, reading: MedianDepth, indoors: float = 0) -> float:
+def estimate_height(
+    grounded: DepthView, median_depth: float, depth_error: float, indoors: float = 0
+) -> float:
     """From the depth in camera heights, and its median in metres as the picture suggests it.
 
     A reading that a standing photographer explains is drawn towards eye level. Any other stands,
     but for a close-up's. `indoors` is a chance.
     """
-    log_median = grounded.log_median()
-    if log_median is None:
+    solid = grounded.log_depth[grounded.sky < 0.5]
+    if not solid.size:
         return DEFAULT_CAMERA_HEIGHT
-    depth = math.exp(log_median)
-    miss = math.log(reading.metres / depth / DEFAULT_CAMERA_HEIGHT)
-    error = max(reading.error, LEAST_READING_ERROR)
+    depth = math.exp(np.median(solid))
+    miss = math.log(median_depth / depth / DEFAULT_CAMERA_HEIGHT)
+    error = max(depth_error, LEAST_READING_ERROR)
     shares = {STANDING_ERROR: STANDING_SHARE, OTHER_ERROR: 1 - STANDING_SHARE}
     odds = [share * _bell(miss, math.hypot(spread, error)) for spread, share in shares.items()]
     shifts = [miss * spread**2 / (spread**2 + error**2) for spread in shares]

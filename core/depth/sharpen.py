@@ -4,8 +4,6 @@ Averaging would put the rim of each thing halfway to its background, where an ob
 between the two would cut it off. So near an edge each pixel takes the maps of one coarse cell.
 """
 
-from dataclasses import replace
-
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -69,4 +67,4 @@ def sharpen(view: DepthView, srgb: Array) -> DepthView:
     lifted = stood_upright(solid, srgb, view.camera)
     is_kept = lifted <= BROUGHT_FORWARD * solid
     nearness = np.where(lifted > 0, lifted, nearness)
-    return replace(view, log_depth=-np.log(nearness), sky=sky * is_kept, level=level * is_kept)
+    return DepthView(view.camera, -np.log(nearness), sky * is_kept, level * is_kept)

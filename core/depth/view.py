@@ -1,7 +1,6 @@
 """Depth in one pinhole view, the twelve views that cover the sphere, and the networks' cues."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
@@ -14,15 +13,7 @@ from ..networks.spec import LOGIT_UNIT, VIEW_SIZE
 VIEW_FOV_DEG = 100
 VIEW_PITCHES_DEG = (-45, 0, 45)
 PRIOR_HEIGHT = 224  # of the whole panorama, as the backbone sees it
-MEDIAN_STEP = 2  # cells between those that a median is taken of
 PRIOR_MARK = 2.0  # in place of a frame's vertical slope, which never gets so steep
-
-
-class MedianDepth(NamedTuple):
-    """How far off a picture's surfaces are, as the sizes of things in it suggest."""
-
-    metres: float
-    error: float  # log units
 
 
 @dataclass(frozen=True)
@@ -33,18 +24,10 @@ class DepthView:
     log_depth: Array  # of z-depth; in camera heights as far as the network can tell
     sky: Array  # probability
     level: Array  # probability of a surface that could hold an object
-    median_depth: MedianDepth | None = None  # if the network reads one
 
     @classmethod
     def from_network(cls, camera: Camera, output: Array) -> "DepthView":
         return cls(camera, output[..., 0], expit(output[..., 1]), expit(output[..., 2]))
-
-    def log_median(self) -> float | None:
-        """Of the depth of all but the sky. None if that is all there is."""
-        solid = self.log_depth[::MEDIAN_STEP, ::MEDIAN_STEP][
-            self.sky[::MEDIAN_STEP, ::MEDIAN_STEP] < 0.5
-        ]
-        return float(np.median(solid)) if solid.size else None
 
     def maps(self, radial: bool = False) -> Array:
         """The three maps as channels. `radial` turns z-depth into distance from the camera."""

@@ -1,4 +1,4 @@
-"""The depth networks that give one layer.
+"""The two depth networks.
 
 Both take a picture and cues from `depth.view`, and return (B, 3, H, W): log depth in camera
 heights, the logit of sky, and the logit of a level surface that could hold an object.
@@ -12,25 +12,32 @@ from torch.nn import functional
 from transformers import SegformerConfig, SegformerForSemanticSegmentation
 
 from .backbone import standardise
-from .layered_depth import LayeredDepth, PlateDepthConfig
-from .spec import DEPTH_CUE_SIZE, LOGIT_UNIT
+from .spec import LOGIT_UNIT
 from .trunk import Trunk
 
+CUE_SIZE = 4
 
-class SmoothDepth(nn.Module):
-    """A `plate_depth` with one layer, and no unit, as users' earlier runs hold it."""
+
+@dataclass(frozen=True)
+class PlateDepthConfig:
+    size: int = 160
+    depth: int = 3
+
+
+class PlateDepth(nn.Module):
+    """A decoder on the backbone's tokens. It reads the plate, and the sphere for a prior."""
 
     def __init__(self, config: PlateDepthConfig) -> None:
         super().__init__()
         self.config = config
-        self.trunk = Trunk(config.size, config.depth, DEPTH_CUE_SIZE)
+        self.trunk = Trunk(config.size, config.depth, CUE_SIZE)
         self.coarse = nn.Conv2d(config.size, 3, 1)
         self.grow = nn.Sequential(
             *(nn.Conv2d(config.size, 192, 1), nn.PixelShuffle(2), nn.GELU()),
             *(nn.Conv2d(48, 96, 3, padding=1), nn.PixelShuffle(2), nn.GELU()),
         )
         self.fine = nn.Sequential(
-            *(nn.Conv2d(24 + 3 + DEPTH_CUE_SIZE, 32, 3, padding=1), nn.GELU()),
+            *(nn.Conv2d(24 + 3 + CUE_SIZE, 32, 3, padding=1), nn.GELU()),
             *(nn.Conv2d(32, 16, 3, padding=1), nn.GELU(), nn.Conv2d(16, 3, 1)),
         )
 
@@ -39,10 +46,6 @@ class SmoothDepth(nn.Module):
         x = self.trunk(tokens, functional.avg_pool2d(cues, 4))
         coarse = functional.interpolate(self.coarse(x).float(), scale_factor=4, mode="bilinear")
         return coarse + self.fine(torch.cat([self.grow(x), standardise(srgb), cues], 1)).float()
-
-
-def plate_depth(config: PlateDepthConfig) -> nn.Module:
-    return LayeredDepth(config) if config.layered else SmoothDepth(config)
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,7 @@ class ViewDepth(nn.Module):
         self.config = config
         self.segformer = SegformerForSemanticSegmentation(
             SegformerConfig(
-                num_channels=3 + DEPTH_CUE_SIZE * (1 + config.refines),
+                num_channels=3 + CUE_SIZE * (1 + config.refines),
                 num_labels=3 * 4,
                 hidden_sizes=list(config.hidden_sizes),
                 depths=list(config.depths),
@@ -78,5 +81,5 @@ class ViewDepth(nn.Module):
         maps = functional.pixel_shuffle(self.segformer(inputs).logits.float(), 2)
         if not self.config.refines:
             return maps
-        start = functional.avg_pool2d(cues[:, DEPTH_CUE_SIZE : DEPTH_CUE_SIZE + 3], 2)
+        start = functional.avg_pool2d(cues[:, CUE_SIZE : CUE_SIZE + 3], 2)
         return maps + start * start.new_tensor([1, LOGIT_UNIT, LOGIT_UNIT])[:, None, None]

@@ -17,14 +17,11 @@ from ..io.files import atomic
 from ..io.model_file import has_network
 from . import light
 from .backbone import CLASS_TOKEN_SIZE, TOKEN_SIZE
+from .depth import CUE_SIZE
 from .generator import Generator
 from .hub import HubNetwork
-from .layered_depth import LayeredDepth
 from .loading import NETWORKS, load_network
 from .spec import (
-    DEPTH_CELLS_PER_TOKEN,
-    DEPTH_CUE_SIZE,
-    DEPTH_PIXELS_PER_TOKEN,
     HUB_DEPTH,
     HUB_DEPTH_SIDE,
     LIGHT_PIXELS_PER_TOKEN,
@@ -67,17 +64,8 @@ def _examples(name: str, network: nn.Module) -> list[tuple[Tensor, Any]]:
         ),
         "light": [frame(TOKEN_SIZE, 1), frame(3, LIGHT_PIXELS_PER_TOKEN), frame(light.CUE_SIZE, 1)],
         "survey": [frame(TOKEN_SIZE, 1), frame(2, 1)],
-        "plate_depth": [
-            frame(TOKEN_SIZE, 1),
-            frame(
-                3,
-                DEPTH_PIXELS_PER_TOKEN
-                if isinstance(network, LayeredDepth)
-                else DEPTH_CELLS_PER_TOKEN,
-            ),
-            frame(DEPTH_CUE_SIZE, DEPTH_CELLS_PER_TOKEN),
-        ],
-        "view_depth": fixed((3, VIEW_SIZE, VIEW_SIZE), (2 * DEPTH_CUE_SIZE, VIEW_SIZE, VIEW_SIZE)),
+        "plate_depth": [frame(TOKEN_SIZE, 1), frame(3, 4), frame(CUE_SIZE, 4)],
+        "view_depth": fixed((3, VIEW_SIZE, VIEW_SIZE), (2 * CUE_SIZE, VIEW_SIZE, VIEW_SIZE)),
         HUB_DEPTH: fixed((3, HUB_DEPTH_SIDE, HUB_DEPTH_SIDE)),
     }[name]
 

@@ -1,7 +1,7 @@
 """Building the networks from model files, and running them with PyTorch."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -14,29 +14,27 @@ from ..errors import PanoError
 from ..io.model_file import read_model, write_model
 from .ambient import Ambient, AmbientConfig
 from .backbone import Backbone
-from .depth import ViewDepth, ViewDepthConfig, plate_depth
+from .depth import PlateDepth, PlateDepthConfig, ViewDepth, ViewDepthConfig
 from .generator import Generator, GeneratorConfig
-from .layered_depth import PlateDepthConfig
 from .layers import freeze
 from .light import LightConfig, LightNetwork
 from .resnet import ResNet, ResNetConfig
 from .spec import Forward
 from .survey import SurveyConfig, SurveyNetwork
 
-NETWORKS: dict[str, tuple[Callable[..., nn.Module], type]] = {
+NETWORKS: dict[str, tuple[type[nn.Module], type]] = {
     "generator": (Generator, GeneratorConfig),
     "guide_network": (ResNet, ResNetConfig),
     "ambient": (Ambient, AmbientConfig),
     "light": (LightNetwork, LightConfig),
     "survey": (SurveyNetwork, SurveyConfig),
-    "plate_depth": (plate_depth, PlateDepthConfig),
+    "plate_depth": (PlateDepth, PlateDepthConfig),
     "view_depth": (ViewDepth, ViewDepthConfig),
 }
 # What a file means if it is older than a setting.
 IMPLIED_SETTINGS = {
     "light": {"reads_albedo": False},
     "generator": {"planned": False},
-    "plate_depth": {"layered": False},
     "view_depth": {"refines": False},
 }
 log = logging.getLogger(__name__)

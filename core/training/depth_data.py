@@ -1,9 +1,10 @@
-"""What the depth networks learn from, and the SegFormer's batches."""
+"""Examples for both depth networks."""
 
 import math
 import random
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 import cv2
@@ -11,9 +12,11 @@ import numpy as np
 
 from ..arrays import Array
 from ..depth.view import (
+    PRIOR_HEIGHT,
     prior_along,
     ray_cues,
     sphere_cameras,
+    sphere_cues,
     with_prior,
 )
 from ..errors import PanoError
@@ -21,27 +24,20 @@ from ..geometry import sphere
 from ..geometry.camera import Camera
 from ..imaging.colour import auto_exposure
 from ..io.files import read_exr
-from ..networks.spec import VIEW_SIZE
+from ..networks.spec import PATCH, VIEW_SIZE
 from ..plate import read_plate
 from .features import channels_first
 from .feed import Source, Tensors
 from .photos import Photo, as_calibrated, develop
+from .shards import Example
 
 FARTHEST = 120  # camera heights
 LEVEL_COSINE = 0.95  # a surface is level if its normal is this near to upright
-NADIR_DEG = -90.0
 NADIR_SHARE = 1 / 6  # of a panorama's rows, in which the floor is looked for
 FLOOR_PERCENTILE = 90  # of the drops seen there; furniture makes the smaller ones
 SCENE_HEIGHT = 256
-BRIGHTEST = 2  # of white; a look may darken a picture, but not by more
-DULLEST_SKY = 0.2  # of the blue in its brightest parts
-DULLEST_BLUE = 0.05  # the same, where it is plainly blue
-BLUENESS = 1.35
-GREENNESS = 1.05
-SKY_GRAIN = 0.1  # log units of detail in its blue; no cloud has more
-SKY_WINDOW = (11, 11)
-MOST_DOUBT = 0.12  # the share of that window which may look like land
-SKY_STEP = 2  # pixels between those at which it is judged
+BRIGHTEST = 2  # of white; `develop` may darken a view, but not by more
+CELLS_PER_PATCH = 4  # along each side of the depth that is read from tokens
 PRIOR_ERROR_GRID = (4, 4)
 RING_CHOICES = (0, 1, 1, 2)  # of fusion's three rings of views; the middle one has half of them
 VIEWS_PER_SCENE = 12
@@ -50,42 +46,13 @@ NO_PRIOR_SHARE = 0.15
 PRIOR_ERROR = 0.05  # log units; a prior is better on training scenes than it will be in use
 
 
-def _tangents(points: Array, axis: int) -> Array:
-    """The shorter step to a neighbour, as beside an outline the other one jumps across it."""
-    steps = np.moveaxis(np.diff(points, axis=axis), axis, 0)
-    steps = np.concatenate([steps[:1], steps, steps[-1:]])
-    lengths = np.einsum("ijk,ijk->ij", steps, steps)[..., None]
-    return np.moveaxis(np.where(lengths[:-1] < lengths[1:], steps[:-1], steps[1:]), 0, axis)
-
-
-def only_open_sky(depth: Array, linear: Array) -> Array:
-    """A rendered sky is a real panorama, whose trees and houses are made unknown here."""
-    is_sky = np.isinf(depth)
-    sky = is_sky[::SKY_STEP, ::SKY_STEP].astype(np.uint8)
-    if not sky.any():
-        return depth
-    red, green, blue = np.moveaxis(linear[::SKY_STEP, ::SKY_STEP], -1, 0)
-    brightest = min(float(np.percentile(blue[sky > 0], 90)), 1)
-    level = np.log(np.clip(blue, 0, 1) + DULLEST_BLUE * brightest + 1e-6).astype(np.float32)
-    is_inner = cv2.erode(sky, np.ones((5, 5), np.uint8)) > 0
-    is_busy = is_inner & (np.abs(level - cv2.blur(level, (3, 3))) > SKY_GRAIN)
-    is_blue = (blue > BLUENESS * green) & (blue > BLUENESS * red)
-    is_dull = blue < np.where(is_blue, DULLEST_BLUE, DULLEST_SKY) * brightest
-    is_land = is_dull | (green > GREENNESS * np.maximum(red, blue))
-    doubts = cv2.blur((is_busy | (is_inner & is_land)).astype(np.float32), SKY_WINDOW)
-    doubts -= MOST_DOUBT * cv2.blur(is_inner.astype(np.float32), SKY_WINDOW)
-    doubts = np.where(is_land, np.float32(1), doubts)
-    is_doubted = cv2.resize(doubts, depth.shape[::-1], interpolation=cv2.INTER_NEAREST) > 1e-3
-    return np.where(is_sky & is_doubted, np.float32(0), depth)
-
-
 def depth_target(depth: Array, rays: Array) -> Array:
     """(H, W, 4): log depth, sky, level surface, and whether the depth is known."""
     sky = np.isinf(depth)
     known = np.isfinite(depth) & (depth > 0)
     depth = np.where(known, np.minimum(depth, FARTHEST), np.float32(FARTHEST))
     points = rays * depth[..., None]
-    normals = np.cross(_tangents(points, 0), _tangents(points, 1))
+    normals = np.cross(np.gradient(points, axis=0), np.gradient(points, axis=1))
     level = np.abs(normals[..., 2]) > LEVEL_COSINE * np.linalg.norm(normals, axis=-1)
     return np.stack([np.log(depth), sky, level & known & (rays[..., 2] < 0), known], -1)
 
@@ -97,20 +64,14 @@ class Surroundings:
     panorama: Array
     target: Array
     prior: Array | None = None
-    camera_height: float = math.nan  # metres
-    lowest_deg: float = NADIR_DEG  # below it, the panorama shows what carried the camera
 
     @classmethod
     def read(cls, panorama: Path, distance: Path) -> "Surroundings":
-        return cls.measured(read_plate(panorama).linear(), read_exr(distance))
-
-    @classmethod
-    def measured(cls, panorama: Array, metres: Array) -> "Surroundings":
+        metres = read_exr(distance)
         rays = sphere.directions(len(metres))
         nadir = slice(-math.ceil(NADIR_SHARE * len(metres)), None)
         camera_height = np.percentile(metres[nadir] * -rays[nadir, :, 2], FLOOR_PERCENTILE)
-        scene = cls.of(panorama, depth_target(metres / camera_height, rays))
-        return replace(scene, camera_height=float(camera_height))
+        return cls.of(read_plate(panorama).linear(), depth_target(metres / camera_height, rays))
 
     @classmethod
     def of(cls, panorama: Array, target: Array) -> "Surroundings":
@@ -123,16 +84,7 @@ class Surroundings:
         return target
 
 
-@dataclass(frozen=True)
-class Labelled:
-    """A real panorama at its own sharpness, and a teacher's reading of it."""
-
-    panorama: Array
-    is_hdr: bool
-    scene: Surroundings
-
-
-def restaged(rng: random.Random, *ray_maps: Array) -> list[Array]:
+def _restaged(rng: random.Random, *ray_maps: Array) -> list[Array]:
     """Rays that see the scene turned, mirrored, and with another width, length and headroom.
 
     Planes stay planes, and depth along the new rays is exact, so each scene serves as many.
@@ -146,9 +98,34 @@ def restaged(rng: random.Random, *ray_maps: Array) -> list[Array]:
     return moved
 
 
+def _example(srgb: Array, cues: Array, target: Array) -> Example:
+    small = cv2.resize(srgb, cues.shape[1::-1], interpolation=cv2.INTER_AREA)
+    return Example(srgb, {"srgb": small, "cues": cues, "target": target})
+
+
 def _photo_target(photo: Photo, grid: tuple[int, int]) -> Array:
     target = depth_target(photo.depth, photo.camera.rays(photo.depth.shape))
     return cv2.resize(target, grid[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+
+
+def plate_examples(photos: Iterable[Photo], rng: random.Random) -> Iterator[Example]:
+    """Each photo and its mirror image."""
+    for photo in chain.from_iterable((each, each.mirrored()) for each in photos):
+        rows = CELLS_PER_PATCH * photo.camera.height // PATCH
+        grid = rows, CELLS_PER_PATCH * photo.camera.width // PATCH
+        cues = ray_cues(as_calibrated(photo.camera, rng), grid)
+        yield _example(develop(photo.linear, rng), cues, _photo_target(photo, grid))
+
+
+def sphere_examples(
+    scenes: Iterable[Surroundings], repeats: int, rng: random.Random
+) -> Iterator[Example]:
+    rows = CELLS_PER_PATCH * PRIOR_HEIGHT // PATCH
+    for scene in scenes:
+        for _ in range(repeats):
+            fine, coarse = _restaged(rng, sphere.directions(PRIOR_HEIGHT), sphere.directions(rows))
+            srgb = develop(sphere.sample(scene.panorama, fine), rng)
+            yield _example(srgb, sphere_cues(rows), scene.target_along(coarse))
 
 
 class Views(Source):
@@ -169,7 +146,7 @@ class Views(Source):
     def _of_scene(self) -> tuple[Array, Array, Array]:
         scene = self.random.choice(self.scenes)
         cues, *ray_maps = self.frames[self.random.choice(RING_CHOICES)]
-        fine, coarse = restaged(self.random, *ray_maps)
+        fine, coarse = _restaged(self.random, *ray_maps)
         seen = None
         if scene.prior is not None and self.random.random() > NO_PRIOR_SHARE:
             seen = prior_along(scene.prior, fine)

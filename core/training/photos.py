@@ -26,8 +26,6 @@ from .library import PICTURE_SUFFIXES
 
 DEPTH_ENDINGS = (".exr", "_depth.exr", "_depth.png", ".depth.png")
 STYLED_SHARE = 0.7  # of pictures, which get a camera maker's look
-SMOOTH_STEP = 0.02  # of a depth. A blend that moves it more has crossed an outline
-WARP_STEP = 2  # pixels between the rays that are worked out exactly
 log = logging.getLogger(__name__)
 
 
@@ -38,25 +36,10 @@ class Photo:
     camera: Camera
     is_calibrated: bool  # whether the camera is known, not estimated
     panorama: Path | None  # of the same light
-    camera_height: float = math.nan  # metres
 
     def mirrored(self) -> "Photo":
-        camera = replace(self.camera, roll_deg=-self.camera.roll_deg, shift_x=-self.camera.shift_x)
-        linear = cv2.flip(self.linear, 1)
-        return replace(self, linear=linear, depth=cv2.flip(self.depth, 1), camera=camera)
-
-    def seen_by(self, camera: Camera) -> "Photo":
-        """From the same place. Past this photo's frame, the depth is unknown."""
-        rays = camera.rays((camera.height // WARP_STEP, camera.width // WARP_STEP))
-        coarse = (*self.camera.project(rays), np.maximum(self.camera.depth(rays), 1e-3))
-        size = camera.width, camera.height
-        x, y, reach = (cv2.resize(each.astype(np.float32), size) for each in coarse)
-        stepped = cv2.remap(self.depth, x - 0.5, y - 0.5, cv2.INTER_NEAREST)
-        blended = self.camera.look_up(self.depth, x, y)
-        is_smooth = cv2.absdiff(blended, stepped) < SMOOTH_STEP * stepped
-        depth = np.where(is_smooth, blended, stepped) / reach
-        linear = self.camera.look_up(self.linear, x, y)
-        return replace(self, linear=linear, depth=depth, camera=camera)
+        camera = replace(self.camera, roll_deg=-self.camera.roll_deg)
+        return replace(self, linear=self.linear[:, ::-1], depth=self.depth[:, ::-1], camera=camera)
 
 
 def _depth_file(picture: Path) -> Path | None:
@@ -83,20 +66,18 @@ def _read_sidecar(path: Path) -> dict[str, Any]:
     return record
 
 
-def _read_photo(picture: Path, depth_file: Path, most_pixels: int, runtime: Runtime) -> Photo:
+def _read_photo(picture: Path, depth_file: Path, runtime: Runtime) -> Photo:
     """Without a record of its camera, our own models give that, and the depth's unit."""
     plate = read_plate(picture)
     sidecar = picture.with_suffix(".json")
-    width, height = plate.size
-    size = frame_size(width / height, min(max(width * height, BACKBONE_PIXELS), most_pixels))
+    size = frame_size(plate.size[0] / plate.size[1], BACKBONE_PIXELS)
     depth = cv2.resize(_read_depth(depth_file), size, interpolation=cv2.INTER_NEAREST_EXACT)
     linear = plate.linear(size)
     if sidecar.exists():
         record = _read_sidecar(sidecar)
         camera = Camera(**record["camera"]).resized(*size)
         panorama = picture.parent / record["panorama"] if record.get("panorama") else None
-        camera_height = record["camera_height"]
-        return Photo(linear, depth / camera_height, camera, True, panorama, camera_height)
+        return Photo(linear, depth / record["camera_height"], camera, True, panorama)
     shot = Shot(plate, Options(), runtime)
     known = np.isfinite(depth) & (depth > 0)
     ours = np.exp(cv2.resize(shot.plate_view.log_depth, size))
@@ -104,14 +85,14 @@ def _read_photo(picture: Path, depth_file: Path, most_pixels: int, runtime: Runt
     return Photo(linear, depth / unit, shot.camera.resized(*size), False, None)
 
 
-def read_photos(folders: Iterable[Path], most_pixels: int = BACKBONE_PIXELS) -> Iterator[Photo]:
+def read_photos(folders: Iterable[Path]) -> Iterator[Photo]:
     """Each picture under the folders that has a depth map. Unusable pairs are named and skipped."""
     runtime = Runtime()
     for path in sorted(path for folder in folders for path in folder.rglob("[!.]*")):
         is_picture = path.suffix.lower() in PICTURE_SUFFIXES and path.parent.name != "depth"
         if is_picture and (depth_file := _depth_file(path)):
             try:
-                yield _read_photo(path, depth_file, most_pixels, runtime)
+                yield _read_photo(path, depth_file, runtime)
             except (PanoError, OSError, RuntimeError, KeyError, TypeError, ValueError) as error:
                 log.warning("Skipped %s: %s", path, error)
 

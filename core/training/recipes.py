@@ -8,17 +8,15 @@ from itertools import chain
 import torch
 from tqdm import tqdm
 
-from ..depth.estimate import PLATE_PIXELS, sphere_prior
-from ..errors import PanoError, UsageError
+from ..depth.estimate import sphere_prior
+from ..errors import UsageError
 from ..inference.runtime import Runtime
 from ..io.model_file import has_network
 from ..networks.ambient import Ambient
 from ..networks.export import export_network
-from ..networks.layered_depth import LayeredDepth
 from . import ambient, distributed, light_data, survey
-from .depth_data import Labelled, Surroundings, Views
-from .depth_loss import depth_losses, layered_losses
-from .depth_plates import plate_examples
+from .depth_data import Surroundings, Views, plate_examples, sphere_examples
+from .depth_loss import depth_losses
 from .distil import label_panoramas
 from .gan.batches import Plates
 from .gan.guides import fit_guide_space, fit_whitening
@@ -33,9 +31,9 @@ from .supervised import SupervisedTrainer
 from .trainer import Trainer
 
 BATCH_SIZE = 16
-PLATE_BATCH_SIZE = 8
 AMBIENT_BATCH_SIZE = 24
 VIEWS_PER_PANORAMA = 80
+PRIORS_PER_SCENE = 5
 AMBIENT_EXAMPLES = 24  # for each panorama
 MOST_AMBIENT_EXAMPLES = 100_000
 
@@ -74,36 +72,28 @@ def _light(job: TrainingJob) -> Trainer:
     return SupervisedTrainer(job.name, job.network(), shards, light_losses, batch_size)
 
 
-def _measured(job: TrainingJob) -> Iterator[Surroundings]:
-    """Synthetic panoramas, with their exact depth."""
+def _surroundings(job: TrainingJob, teacher: Runtime) -> Iterator[Surroundings]:
+    """Real panoramas as the teacher labels them, and synthetic ones with their exact depth."""
+    yield from label_panoramas(find_panoramas(job.panoramas), teacher, job.folder / "labels.cache")
     for folder in job.scenes:
         for path in sorted(folder.glob("panoramas/*/[!.]*.exr")):
             if (distance := folder / "distances" / path.name).exists():
                 yield Surroundings.read(path, distance)
 
 
-def _labelled(job: TrainingJob, teacher: Runtime) -> Iterator[Labelled]:
-    return label_panoramas(find_panoramas(job.panoramas), teacher, job.folder / "labels.cache")
-
-
 def _plate_depth(job: TrainingJob) -> Trainer:
-    photos = read_photos(job.scenes, PLATE_PIXELS)
-    examples = plate_examples(photos, _measured(job), _labelled(job, Runtime()), random.Random(0))
-    shards = job.shards(examples)
-    network = job.network()
-    is_layered = isinstance(network, LayeredDepth)
-    if is_layered and "depth" not in shards.draw(1):
-        raise PanoError(f"{job.cache} is an earlier release's: delete it to fill it again")
-    losses = layered_losses if is_layered else depth_losses
-    return SupervisedTrainer(job.name, network, shards, losses, job.batch_size or PLATE_BATCH_SIZE)
+    rng = random.Random(0)
+    spheres = sphere_examples(_surroundings(job, Runtime()), PRIORS_PER_SCENE, rng)
+    shards = job.shards(chain(plate_examples(read_photos(job.scenes), rng), spheres))
+    batch_size = job.batch_size or BATCH_SIZE
+    return SupervisedTrainer(job.name, job.network(), shards, depth_losses, batch_size)
 
 
 def _view_depth(job: TrainingJob) -> Trainer:
     teacher = Runtime(shipped=job.folder) if has_network(job.folder, "plate_depth") else Runtime()
-    real = (each.scene for each in _labelled(job, teacher))
     scenes = [
         replace(scene, prior=sphere_prior(scene.panorama, teacher))
-        for scene in tqdm(chain(real, _measured(job)), "Depth priors", disable=None)
+        for scene in tqdm(_surroundings(job, teacher), "Depth priors", disable=None)
     ]
     views = Views(scenes, read_photos(job.scenes))
     batch_size = job.batch_size or BATCH_SIZE
