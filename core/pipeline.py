@@ -242,15 +242,15 @@ class Shot:
         known = self.options.known_length
         if not known and (given := self.options.camera_height or self.plate.camera_height):
             return given
-        view = self.grounded.view
+        grounded = self.grounded
         reading = self.light_reading
         indoors = float(reading.chances[Kind.LAMPS])
-        estimate = estimate_height(view, reading.median_depth, reading.depth_error, indoors)
+        estimate = estimate_height(grounded, reading.median_depth, reading.depth_error, indoors)
         if not known:
             return estimate
         *pixels, metres = known
         rays = marked_rays(self.frame_camera, pixels, "known length")
-        return height_from_length(view, rays, metres, estimate)
+        return height_from_length(grounded.view, rays, metres, estimate)
 
     @cached_property
     def geometry(self) -> Geometry:

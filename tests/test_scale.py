@@ -1,9 +1,12 @@
 """Metres: from the picture, or from a length that the artist knows."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pano_extrapolate.core.depth.geometry import settle
 from pano_extrapolate.core.depth.scale import estimate_height, height_from_length
 from pano_extrapolate.core.depth.view import DepthView
 from pano_extrapolate.core.errors import PanoError
@@ -44,16 +47,27 @@ def test_a_mark_in_the_sky_is_refused():
 def test_a_reading_near_eye_level_is_drawn_to_it_and_a_close_up_is_not():
     view = bare_ground()
     median = np.exp(np.median(view.log_depth[view.sky < 0.5]))
-    assert 1.6 < estimate_height(view, 2.1 * median, 0.25) < 1.8
-    assert estimate_height(view, 0.35 * median, 0.25) == pytest.approx(0.35, rel=0.1)
+    assert 1.6 < estimate_height(settle(view), 2.1 * median, 0.25) < 1.8
+    assert estimate_height(settle(view), 0.35 * median, 0.25) == pytest.approx(0.35, rel=0.1)
+
+
+def test_a_reading_over_a_raised_surface_is_not_drawn_to_eye_level():
+    view = bare_ground()
+    median = np.exp(np.median(view.log_depth[view.sky < 0.5]))
+    raised = settle(replace(view, log_depth=view.log_depth + np.log(np.float32(0.6))))
+    assert raised.drop == pytest.approx(0.6, rel=0.02)
+    assert estimate_height(raised, 1.1 * median, 0.25) == pytest.approx(1.1, rel=0.03)
+    assert estimate_height(settle(view), 1.1 * median, 0.25) > 1.3
 
 
 @pytest.mark.parametrize(
-    ("hfov", "indoors", "is_table"), [(35, 1, True), (35, 0, False), (75, 1, False)]
+    ("hfov", "indoors", "drop", "is_still_life"),
+    [(35, 1, 0.6, True), (35, 0, 0.6, False), (75, 1, 0.6, False), (35, 1, 1, False)],
+    ids=["table", "outdoors", "wide", "floor"],
 )
-def test_only_a_narrow_look_down_indoors_is_taken_for_a_tabletop(hfov, indoors, is_table):
+def test_only_a_narrow_look_down_at_a_table_is_a_still_life(hfov, indoors, drop, is_still_life):
     camera = Camera(160, 120, hfov, pitch_deg=-40)
-    drop = -camera.rays()[..., 2]
-    view = DepthView(camera, -np.log(drop), 0 * drop, 1 + 0 * drop)
-    height = estimate_height(view, 1.6 * np.median(1 / drop), 0.25, indoors)
-    assert 0.5 < height < 0.9 if is_table else height == pytest.approx(1.6, rel=0.01)
+    depth = -1 / camera.rays()[..., 2]
+    grounded = settle(DepthView(camera, np.log(drop * depth), 0 * depth, 1 + 0 * depth))
+    height = estimate_height(grounded, 1.6 * np.median(depth), 0.25, indoors)
+    assert 0.5 < height < 0.9 if is_still_life else height == pytest.approx(1.6, rel=0.01)

@@ -55,6 +55,7 @@ class Grounded:
     view: DepthView  # in camera heights, with the one ground as its level surface
     slope: Slope
     supports: Mask  # other level surfaces
+    drop: float  # from the camera down to the ground, in the unit of the depth as it was read
 
 
 def _metres(log_depth: Array, sky: Array, camera_height: float) -> Array:
@@ -73,7 +74,9 @@ def settle(view: DepthView, may_slope: bool = True) -> Grounded:
         log_depth, ground = fit_ground(view.log_depth, view.level * ~is_support, rays)
     log_depth = log_depth + (1 - ground) * (flatten_supports(log_depth, supports, rays) - log_depth)
     settled = replace(view, log_depth=log_depth, sky=view.sky * (1 - ground), level=ground)
-    return Grounded(settled, slope, is_support)
+    is_solid = settled.sky < 0.5
+    drop = np.exp(np.median((view.log_depth - log_depth)[is_solid])) if is_solid.any() else 1
+    return Grounded(settled, slope, is_support, float(drop))
 
 
 def stand_on_ground(view: DepthView, may_slope: bool = True) -> DepthView:

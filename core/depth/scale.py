@@ -10,6 +10,7 @@ from ..geometry.camera import Camera
 from ..geometry.marks import point_above
 from ..imaging.colour import smoothstep
 from ..options import DEFAULT_CAMERA_HEIGHT, RANGES
+from .geometry import Grounded
 from .view import DepthView
 
 # Most photos are taken standing on the surface that fills them. Errors are in log units.
@@ -17,8 +18,12 @@ STANDING_SHARE = 0.7
 STANDING_ERROR = 0.12
 OTHER_ERROR = 1.3  # of all other heights: over a table, from a balcony
 LEAST_READING_ERROR = 0.25  # the network learns from renders, and is surer than it should be
-# Indoors, a narrow look down at a level surface is nearly always a still life on a table. The
-# network has seen no real one, and takes it for a floor.
+# The depth network measures in heights above the floor, so it puts a table less than 1 below the
+# camera. These are such drops: of what is surely no floor, and of what is surely one.
+STOOD_ON_DROPS = (0.75, 0.95)
+TABLE_DROPS = (0.9, 1.0)
+# Indoors, a narrow look down at a table is nearly always a still life. The light network has seen
+# no real one, and reads it too large.
 CLOSE_UP_SPANS = (2.0, 1.4)  # the frame's longer side in camera heights: a floor's, a table's
 CLOSE_UP_PITCHES_DEG = (-5, -12)
 STILL_LIFE_METRES = 0.55  # across the frame
@@ -31,34 +36,38 @@ def _bell(miss: float, error: float) -> float:
     return math.exp(-0.5 * (miss / error) ** 2) / error
 
 
-def _close_up_factor(camera: Camera, depth: float, height: float, indoors: float) -> float:
+def _close_up_factor(camera: Camera, depth: float, height: float, over_table: float) -> float:
     """What shrinks a still life to its usual size; 1 for any other picture."""
     span = depth * max(camera.width, camera.height) / camera.focal
-    close_up = indoors * smoothstep(*CLOSE_UP_SPANS, np.array(span))
+    close_up = over_table * smoothstep(*CLOSE_UP_SPANS, np.array(span))
     close_up *= smoothstep(*CLOSE_UP_PITCHES_DEG, np.array(camera.pitch_deg))
     whole_way = min(STILL_LIFE_METRES / (span * height), 1)
     return whole_way ** float(STILL_LIFE_TRUST * close_up)
 
 
 def estimate_height(
-    grounded: DepthView, median_depth: float, depth_error: float, indoors: float = 0
+    grounded: Grounded, median_depth: float, depth_error: float, indoors: float = 0
 ) -> float:
     """From the depth in camera heights, and its median in metres as the picture suggests it.
 
-    A reading that a standing photographer explains is drawn towards eye level. Any other stands,
-    but for a close-up's. `indoors` is a chance.
+    Over a floor, a reading that a standing photographer explains is drawn towards eye level. Any
+    other stands, but for a close-up's. `indoors` is a chance.
     """
-    solid = grounded.log_depth[grounded.sky < 0.5]
+    view = grounded.view
+    solid = view.log_depth[view.sky < 0.5]
     if not solid.size:
         return DEFAULT_CAMERA_HEIGHT
     depth = math.exp(np.median(solid))
+    drop = np.array(grounded.drop)
+    standing = STANDING_SHARE * float(smoothstep(*STOOD_ON_DROPS, drop))
+    over_table = indoors * (1 - float(smoothstep(*TABLE_DROPS, drop)))
     miss = math.log(median_depth / depth / DEFAULT_CAMERA_HEIGHT)
     error = max(depth_error, LEAST_READING_ERROR)
-    shares = {STANDING_ERROR: STANDING_SHARE, OTHER_ERROR: 1 - STANDING_SHARE}
+    shares = {STANDING_ERROR: standing, OTHER_ERROR: 1 - standing}
     odds = [share * _bell(miss, math.hypot(spread, error)) for spread, share in shares.items()]
     shifts = [miss * spread**2 / (spread**2 + error**2) for spread in shares]
     height = DEFAULT_CAMERA_HEIGHT * math.exp(np.average(shifts, weights=np.add(odds, 1e-300)))
-    return height * _close_up_factor(grounded.camera, depth, height, indoors)
+    return height * _close_up_factor(view.camera, depth, height, over_table)
 
 
 def _surface_point(grounded: DepthView, ray: Array) -> Array | None:
