@@ -17,8 +17,10 @@ from pano_extrapolate.core.geometry.camera import Camera
 from pano_extrapolate.core.imaging.colour import to_bytes, to_srgb
 from pano_extrapolate.core.io.files import write_exr, write_picture
 from pano_extrapolate.core.lighting.key import KeyLight, add_key, split_key, total_light
+from pano_extrapolate.core.lighting.reading import Kind
 from pano_extrapolate.core.networks.generator import Generator, GeneratorConfig
 from pano_extrapolate.core.plate import Plate
+from pano_extrapolate.core.surroundings.invention import Inventor
 
 from pano_extrapolate.api import Options, Shot, open_shot, runtime
 
@@ -133,6 +135,19 @@ def test_unrelated_plates_share_no_layout_under_one_seed(shot):
     first, second = (cv2.resize(x.mean(2), (24, 16), interpolation=cv2.INTER_AREA) for x in behind)
     layouts = [(x - x.mean(1, keepdims=True)).ravel() for x in (first, second)]
     assert np.corrcoef(layouts)[0, 1] < 0.6
+
+
+def test_unrelated_tabletops_do_not_all_get_one_room(shot):
+    """Only the latent tells these plates apart."""
+    surfaces = replace(shot.surfaces, camera=replace(shot.camera, pitch_deg=-60))
+    surfaces = replace(surfaces, light_chances=np.eye(len(Kind))[Kind.LAMPS])
+    assert surfaces.is_indoors
+    rooms = set()
+    for latent in np.random.default_rng(0).standard_normal((4, shot.look.model.latent_size)):
+        wanted = replace(shot.conditioning, latent=latent)
+        inventor = Inventor(surfaces, wanted, shot.look, None, 64, runtime)
+        rooms.add(inventor._sketch.tobytes())
+    assert len(rooms) > 2
 
 
 def test_labels_steer_the_surroundings_and_spare_the_plate(shot):

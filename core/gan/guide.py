@@ -23,6 +23,7 @@ STEER_STEPS = 60
 STEER_STEP_SIZE = 0.3
 PULL_TO_LABEL = 0.3
 PULL_TO_PLATE = 0.05
+EMPHASIS = 1.35  # away from the average place, towards which the generator leans
 
 
 def tidy_label(label: str) -> str:
@@ -80,7 +81,7 @@ class GuideSpace:
             gradient = chances @ self.label_weights - self.label_weights[target]
             gradient += PULL_TO_LABEL * (steered - self.label_means[target])
             steered -= STEER_STEP_SIZE * (gradient + PULL_TO_PLATE * (steered - start))
-        return np.array([*steered, DEPARTURE], np.float32)
+        return np.array([*(EMPHASIS * steered), DEPARTURE], np.float32)
 
     def save(self, folder: Path) -> None:
         tensors = {name: value for name, value in vars(self).items() if name != "labels"}

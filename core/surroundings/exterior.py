@@ -19,6 +19,8 @@ SKY_BANDS = 6
 ZENITH_DARKENING = 0.35  # log units from the plate's top to the zenith, in a blue sky's red
 HAZE_DISTANCE = 400  # camera heights, at which things would be all haze
 TONE_DEVIATION = 0.15  # log units, from one flat to the next
+PAINT_DEVIATION = 0.2  # likewise, from one house to the next
+PAINT_WARMTHS = (-0.05, 0.2)  # log units, of red against green
 TALLEST_SLOPE = 1.3  # of a flat's top, seen from the camera
 NARROWEST_STEP = 0.12  # radians from one flat to the next
 SQUARE_SIDES = (3.5, 9)  # camera heights to each side of a town's square
@@ -62,6 +64,13 @@ def _ring(pieces: list[Piece], ring: Ring, rng: np.random.Generator) -> Iterator
         longitude += step * rng.uniform(*ring.spacing)
 
 
+def _house(piece: Piece, bays: int, rng: np.random.Generator) -> Array:
+    """A front's picture. Each has its own paint, so that a street is not one house repeated."""
+    warmth = rng.uniform(*PAINT_WARMTHS) * np.array([1, 0.15, -1])
+    paint = np.exp([*(warmth + rng.normal(0, PAINT_DEVIATION)), 0], dtype=np.float32)
+    return np.tile(piece.picture * paint, (1, bays, 1))
+
+
 def _fronts(
     pieces: list[Piece],
     facing: float,
@@ -83,9 +92,7 @@ def _fronts(
         bays = max(round(width * piece.height / (height * piece.width)), 1)
         foot = reach * rng.uniform(*SETBACKS) * outwards + start * along
         if rng.random() > gaps:
-            yield Flat(
-                foot, foot + width * along, -1, height - 1, np.tile(piece.picture, (1, bays, 1))
-            )
+            yield Flat(foot, foot + width * along, -1, height - 1, _house(piece, bays, rng))
         start += width / SETBACKS[1]
 
 

@@ -5,6 +5,7 @@ Lengths are in camera heights, from the camera: the ground is at z = -1.
 
 import math
 from dataclasses import dataclass
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -74,8 +75,13 @@ def draw(panorama: Array, flat: Flat, tone: float = 1, veil: Array | float = 0) 
     y = (flat.top - slopes[rows, None] * distances) * (tall / (flat.top - flat.bottom))
     seen = sphere.remap(picture, x, y, cv2.BORDER_CONSTANT)
     band = panorama[rows[0] : rows[-1] + 1]
-    behind = band[:, columns]
-    band[:, columns] = behind + seen[..., 3:] * (veil - behind) + np.float32(tone) * seen[..., :3]
+    colours = cv2.transform(seen, np.column_stack([tone * np.eye(3), np.broadcast_to(veil, 3)]))
+    clear = cv2.cvtColor(1 - seen[..., 3], cv2.COLOR_GRAY2RGB)
+    breaks = np.flatnonzero(np.diff(columns) > 1) + 1  # where it wraps round
+    for start, stop in pairwise([0, *breaks, len(columns)]):
+        behind = band[:, columns[start] : columns[stop - 1] + 1]
+        behind *= clear[:, start:stop]
+        behind += colours[:, start:stop]
 
 
 def clouded(

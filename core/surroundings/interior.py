@@ -13,7 +13,7 @@ from ..arrays import Array
 from ..geometry import sphere
 from ..imaging.colour import LUMINANCE, luminance, smoothstep
 from ..lighting.key import KeyLight
-from .flats import Flat, draw
+from .flats import Flat, clouded, draw
 from .furniture import Box, draw_box
 from .pieces import backdrop_pieces
 from .room import CORNER_SHADE, Room, measure_room
@@ -30,6 +30,11 @@ BOARD_TONES = 23
 BOARD = (0.11, 0.9)  # its width and length
 FURNITURE_SHADE = 0.75
 SHADE_SOFTNESS = 0.08
+PARTS = 6
+RUG_SHARE = 0.6  # of rooms
+RUG_HALF_SIZES = (0.45, 0.8)
+RUG_BORDER = 0.09
+RUG_SHADE = 0.6  # of the furniture's colours
 PLAN_SIDE = 256  # pixels, of the floor seen from above
 
 
@@ -97,6 +102,20 @@ def _boards(room: Room, height: int, rng: np.random.Generator) -> Array:
     return 1 + is_near * (tones[row % BOARD_TONES, along % BOARD_TONES] * (1 - 0.35 * gaps) - 1)
 
 
+def _lay_rug(room: Room, floor: Array, height: int, rng: np.random.Generator) -> None:
+    """In place, from the nadir to the horizon. It lies behind the camera, clear of the plate."""
+    x, y, from_wall = _in_room(room, height, 1)
+    half_width, half_length = rng.uniform(*RUG_HALF_SIZES, 2)
+    across, along = x - rng.uniform(-0.7, 0.7), y + half_length + rng.uniform(0.1, 0.4)
+    inside = np.minimum(half_width - np.abs(across), half_length - np.abs(along))
+    is_rug = (inside > 0) & (from_wall > RUG_BORDER)
+    field, border = RUG_SHADE * rng.permutation(room.palette)[:2]
+    pile = clouded((PLAN_SIDE, PLAN_SIDE), 24, rng, roughness=0.9)
+    rows, columns = ((axis[is_rug] * PLAN_SIDE / 2).astype(int) % PLAN_SIDE for axis in (x, y))
+    colours = np.where(inside[is_rug, None] < RUG_BORDER, (field + border) / 3, field)
+    floor[is_rug] = colours * np.exp(0.12 * pile[rows, columns, None])
+
+
 def _reflect_in_floor(room: Room, panorama: Array) -> None:
     """In place: a soft mirror image of the walls and the ceiling, about the walls' feet."""
     longitudes = sphere.longitudes(GLOSS_HEIGHT)
@@ -111,25 +130,39 @@ def _reflect_in_floor(room: Room, panorama: Array) -> None:
     panorama += sphere.resize(reflected.astype(np.float32), len(panorama))
 
 
+def _dice_of_parts(latent: Array, rng: np.random.Generator) -> list[np.random.Generator]:
+    """For the ceiling, the floor and each wall. The latent's signs pick among a few for each.
+
+    So unrelated plates get different rooms, while a copy of a plate seldom differs in any part.
+    """
+    signs = np.resize(latent, (PARTS, 2)) > 0
+    return [rng.spawn(4)[2 * first + second] for first, second in signs]
+
+
 def draw_interior(
-    surfaces: Surfaces, panorama: Array, sources: tuple[KeyLight, ...], rng: np.random.Generator
+    surfaces: Surfaces,
+    panorama: Array,
+    sources: tuple[KeyLight, ...],
+    latent: Array,
+    rng: np.random.Generator,
 ) -> None:
     """Draw the room, in place, on a panorama that has its floor."""
     height = len(panorama)
     room = measure_room(surfaces, rng)
-    panorama[: height // 2] = _ceiling(room, height, rng)
+    ceiling_dice, floor_dice, *wall_dice = _dice_of_parts(latent, rng)
+    panorama[: height // 2] = _ceiling(room, height, ceiling_dice)
     pieces = [
         piece
         for piece in backdrop_pieces(surfaces)
         if np.log(luminance(piece.picture[..., :3]) + 0.02).std() > PLAIN_PIECE
     ]
-    walls = [
-        furnish(room, wall, pieces, sources, wall_rng) for wall, wall_rng in enumerate(rng.spawn(4))
-    ]
+    walls = [furnish(room, wall, pieces, sources, dice) for wall, dice in enumerate(wall_dice)]
     pictures, furniture = zip(*walls, strict=True)
     floor = panorama[::-1][: height // 2]
     if surfaces.ground_tile is None:
-        floor *= _boards(room, height, rng)[..., None]
+        floor *= _boards(room, height, floor_dice)[..., None]
+    if floor_dice.random() < RUG_SHARE:
+        _lay_rug(room, floor, height, floor_dice)
     floor *= _floor_shade(room, furniture, height)[..., None]
     for wall, picture in enumerate(pictures):
         ends = room.left_end(wall), room.left_end((wall + 1) % 4)

@@ -84,7 +84,7 @@ class Inventor:
     @cached_property
     def _sketch(self) -> Array:
         height = max(min(self.height, SKETCH_HEIGHT), self.look.model.height)
-        return sketch(self.surfaces, self.conditioning.light.sources, self._dice(), height)
+        return sketch(self.surfaces, self.conditioning, self._dice(), height)
 
     def _made_up(self, wish: Wish) -> Array:
         """The sketch is sharper than the shipped generator, but knows only what the plate shows."""

@@ -91,7 +91,7 @@ def _levelness(picture: Array) -> float:
 def _rooted(picture: Array) -> Array:
     """Without what hangs in the air, such as the tips of branches from outside the frame."""
     _, parts = cv2.connectedComponents((picture[..., 3] > 0.3).astype(np.uint8))
-    is_rooted = np.isin(parts, parts[-1]) & (parts > 0)
+    is_rooted = np.isin(parts, parts[-1], kind="table") & (parts > 0)
     return picture * cv2.dilate(is_rooted.astype(np.float32), np.ones((3, 3)))[..., None]
 
 
@@ -105,15 +105,16 @@ def _cut(
     left, right = (heading(side) / math.cos(side - facing) for side in sides)
     steepest = STEEPEST * float(np.linalg.norm(left + right)) / 2
     probe = rays_to(left, right, 0, steepest, PROBE)
-    subject, inset = camera.warp(surfaces.subject, probe)
-    (rows,) = np.nonzero((inset > 0).mean(1) > 0.9)
+    x, y = camera.project(probe)
+    (rows,) = np.nonzero((camera.inset(x, y) > 0).mean(1) > 0.9)
     if len(rows) < FEWEST_ROWS:
         return None
-    solid = camera.warp(surfaces.standing, probe)[0][rows]
-    distances = camera.warp(surfaces.points, probe)[0][rows, :, :2] @ heading(facing)
+    maps = surfaces.subject, surfaces.standing, surfaces.points
+    subject, solid, points = (camera.look_up(each, x[rows], y[rows]) for each in maps)
+    distances = points[..., :2] @ heading(facing)
     distance = float(np.median(distances[solid >= solid.max() / 2]))
     in_front = (solid * (distances < IN_FRONT * distance)).sum()
-    if subject[rows].mean() > MOST_SUBJECT or in_front >= MOST_IN_FRONT * solid.sum():
+    if subject.mean() > MOST_SUBJECT or in_front >= MOST_IN_FRONT * solid.sum():
         return None
     top, bottom = steepest * (1 - np.array([rows[0], rows[-1] + 1]) / len(probe))
     width = float(np.linalg.norm(right - left))

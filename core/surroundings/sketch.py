@@ -3,9 +3,9 @@
 import numpy as np
 
 from ..arrays import Array
+from ..gan.extrapolate import Conditioning
 from ..geometry import sphere
 from ..imaging.colour import luminance, smoothstep
-from ..lighting.key import KeyLight
 from .exterior import draw_exterior
 from .interior import draw_interior
 from .pieces import backdrop_pieces
@@ -31,12 +31,12 @@ def carpet(surfaces: Surfaces, height: int, rng: np.random.Generator) -> Array:
 
 
 def sketch(
-    surfaces: Surfaces, sources: tuple[KeyLight, ...], rng: np.random.Generator, height: int
+    surfaces: Surfaces, conditioning: Conditioning, rng: np.random.Generator, height: int
 ) -> Array:
     """Linear, with white at 1. Its layout is the same at every height."""
     panorama = carpet(surfaces, height, rng)
     if surfaces.is_indoors:
-        draw_interior(surfaces, panorama, sources, rng)
+        draw_interior(surfaces, panorama, conditioning.light.sources, conditioning.latent, rng)
     else:
         draw_exterior(surfaces, panorama, rng)
     return np.maximum(panorama, 0, out=panorama)

@@ -93,19 +93,23 @@ def _patches(logs: Array, is_valid: Array, kept: float, rng: np.random.Generator
 
 
 def _quilt(patches: Array, rng: np.random.Generator) -> Array:
-    side = patches.shape[1]
+    count, side, *_ = patches.shape
     step = side // 2
-    window = np.sin((np.arange(side, dtype=np.float32) + 0.5) / side * np.pi)
-    window = np.outer(window, window)[..., None]  # squares that sum to 1, so contrast is kept
-    greys = patches[..., 1].reshape(len(patches), -1)
-    greys = greys / (np.linalg.norm(greys, axis=1, keepdims=True) + 1e-6)
-    tile = np.zeros((STEPS * step, STEPS * step, 3), np.float32)
+    # Each patch, and the tile, is a grid of squares of this step, which are quick to index.
+    squares = patches.reshape(count, 2, step, 2, step, 3).swapaxes(2, 3)
+    window = np.sin((np.arange(side, dtype=np.float32) + 0.5) / side * np.pi).reshape(2, step)
+    window = window[:, None, :, None] * window[:, None]  # squares that sum to 1 keep the contrast
+    greys = squares[..., 1].reshape(count, -1)
+    greys = greys * window.ravel() / (np.linalg.norm(greys, axis=1, keepdims=True) + 1e-6)
+    faded = np.ascontiguousarray(squares * window[..., None])
+    grid = np.zeros((STEPS, STEPS, step, step, 3), np.float32)
     for row, column in np.ndindex(STEPS, STEPS):
-        cell = np.ix_(*((start * step + np.arange(side)) % len(tile) for start in (row, column)))
-        laid = tile[cell]
-        tried = (rng.random(TRIES) * len(patches)).astype(int)
-        best = tried[(greys[tried] @ (laid[..., 1] * window[..., 0]).ravel()).argmax()]
-        tile[cell] = laid + window * patches[best]
+        cells = np.ix_([row, (row + 1) % STEPS], [column, (column + 1) % STEPS])
+        laid = grid[cells]
+        tried = (rng.random(TRIES) * count).astype(int)
+        best = tried[(greys[tried] @ laid[..., 1].ravel()).argmax()]
+        grid[cells] = laid + faded[best]
+    tile = grid.swapaxes(1, 2).reshape(STEPS * step, STEPS * step, 3)
     tile -= tile.mean((0, 1))
     return tile * (patches.std() / (tile.std() + 1e-6))
 
@@ -141,14 +145,14 @@ def cloud_tile(picture: Array, sky: Array, camera: Camera) -> Tile | None:
 
 
 def _read(texture: Array, spots: Array, footprints: Array) -> Array:
-    """At spots (rows, columns, 2), in texels. Rows whose pixels cover many read a smaller copy."""
+    """At spots (2, rows, columns), in texels. Rows whose pixels cover many read a smaller copy."""
     levels = np.log2(np.maximum(footprints, 1)).astype(int)
-    logs = np.zeros((*spots.shape[:2], 3), np.float32)
+    logs = np.zeros((*spots.shape[1:], 3), np.float32)
     for level in np.unique(levels):
         if (side := len(texture) >> level) > 1:
             rows = slice(*np.searchsorted(levels, [level, level + 1]))
             smaller = cv2.resize(texture, (side, side), interpolation=cv2.INTER_AREA)
-            x, y = spots[rows].transpose(2, 0, 1) * np.float32(side / len(texture))
+            x, y = spots[:, rows] * np.float32(side / len(texture))
             x, y = (axis - side * np.floor(axis / side) for axis in (x, y))
             logs[rows] = sphere.remap(smaller, x, y, cv2.BORDER_WRAP)
     return logs
@@ -160,12 +164,13 @@ def spread(tile: Tile, height: int, offset: Array) -> Array:
     `offset` slides the tile, by shares of its side.
     """
     latitudes = sphere.latitudes(height)[: (height + 1) // 2]
-    rays = sphere.to_direction(sphere.longitudes(height), latitudes[:, None])
-    spots = _on_plane(rays, tile.bend) / np.float32(tile.texel)
-    slide = (offset * len(tile.texture)).astype(np.float32)
-    nearness = np.abs(np.sin(latitudes)) + tile.bend + 1e-3
+    longitudes = sphere.longitudes(height)
+    nearness = np.abs(np.sin(latitudes)) + np.float32(tile.bend + 1e-3)
+    radii = np.cos(latitudes) / nearness / np.float32(tile.texel)
+    spots = radii[:, None] * np.stack([np.sin(longitudes), np.cos(longitudes)])[:, None]
+    slide = (offset * len(tile.texture)).astype(np.float32)[:, None, None]
     footprints = math.pi / height / tile.texel / nearness**1.4
     logs = _read(tile.texture, spots + slide, footprints)
-    crosswise = spots[..., ::-1] / MOTTLING_ZOOM
+    crosswise = spots[::-1] / MOTTLING_ZOOM
     logs += MOTTLING * _read(tile.texture, crosswise - slide, footprints / MOTTLING_ZOOM)
-    return np.exp(logs)
+    return np.exp(logs, out=logs)

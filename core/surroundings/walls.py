@@ -1,5 +1,6 @@
 """A sketched room's walls: pieces of the plate's own, windows, doors, and furniture along them."""
 
+import math
 from itertools import pairwise, product
 
 import cv2
@@ -22,8 +23,15 @@ BAY_GAPS = (0.05, 0.25)
 NARROWEST_BAY = 0.4
 WIDEST_FURNITURE = 1.4
 PIECE_SHARE = 0.45  # of an ordinary room's bays; a hall has more
-OTHER_BAYS = {"painting": 0.4, "shelves": 0.15, "door": 0.25, "window": 0.2}
+OTHER_BAYS = {"painting": 0.4, "shelves": 0.2, "door": 0.15, "window": 0.25}
 FURNISHED_SHARE = 0.8
+CURTAIN_WIDTHS = (0.12, 0.34)
+FOLD_WIDTH = 0.03
+UNEVENNESS = 0.07  # log units, of the light on a wall
+SHADOW_WIDTH = 0.035  # of a thing that hangs on a wall
+PLANT_SHARE = 0.25  # of the gaps between bays
+PLANT_LEAVES = 60
+LEAF_GREEN = np.array([0.16, 0.3, 0.09], np.float32)  # beside a wall of 1
 
 
 class WallPainter:
@@ -34,7 +42,7 @@ class WallPainter:
         self.rng = rng
         self.scale = WALL_ROWS / (1 + room.ceiling)
         shape = WALL_ROWS, round(self.scale * room.length(wall))
-        stains = np.exp(0.03 * clouded(shape, 2, rng))
+        stains = np.exp(UNEVENNESS * clouded(shape, 1, rng))
         self.picture = stains[..., None] * (room.paint * np.float32(rng.uniform(0.75, 1.05)))
         self.area(0, room.length(wall), 0, 0.06)[:] *= 0.7  # the skirting
 
@@ -42,6 +50,32 @@ class WallPainter:
         rows = (max(WALL_ROWS - round(z * self.scale), 0) for z in (top, bottom))
         columns = (max(round(x * self.scale), 0) for x in (left, right))
         return self.picture[slice(*rows), slice(*columns)]
+
+    def _shadow(self, left: float, right: float, bottom: float, top: float) -> None:
+        """Of something that is about to be painted there. It falls down, and to one side."""
+        for reach in (SHADOW_WIDTH / 2, SHADOW_WIDTH):
+            self.area(left + reach, right + reach, bottom - reach, top - reach)[:] *= 0.82
+
+    def _curtain(self, left: float, right: float, top: float, cloth: Array) -> None:
+        self._shadow(left, right, 0.1, top)
+        area = self.area(left, right, 0.1, top)
+        if area.size:
+            count = math.ceil((right - left) / FOLD_WIDTH)
+            folds = self.rng.normal(0, 0.3, count) + self.rng.normal(0, 0.12, (3, count))
+            area[:] = np.exp(cv2.resize(folds, area.shape[1::-1]))[..., None] * cloth
+
+    def plant(self, middle: float) -> None:
+        """A tall pot plant, as leaves scattered round its stem."""
+        level = float(self.room.paint @ LUMINANCE)
+        top = self.rng.uniform(0.7, 1.15)
+        self.area(middle - 0.008, middle + 0.008, 0.2, top - 0.1)[:] = 0.1 * level
+        self.area(middle - 0.08, middle + 0.08, 0, 0.2)[:] = self.room.palette[1]
+        for _ in range(PLANT_LEAVES):
+            x = self.rng.normal(middle, 0.08) * self.scale
+            y = WALL_ROWS - self.rng.uniform(0.3, top) * self.scale
+            leaf = (x, y), (0.13 * self.scale, 0.05 * self.scale), self.rng.uniform(0, 180)
+            colour = LEAF_GREEN * level * self.rng.lognormal(0, 0.45)
+            cv2.ellipse(self.picture, leaf, colour.tolist(), -1)
 
     def window(self, left: float, right: float) -> None:
         bottom, top = SILL, 0.8 + 0.8 * self.room.ceiling
@@ -57,10 +91,15 @@ class WallPainter:
                     pane.shape, 2, self.rng
                 )
                 pane *= 0.22 + 0.78 * smoothstep(0.85, 1.05, rise)[..., None]
+        cloth = (self.room.palette[self.rng.integers(len(self.room.palette))] + self.room.paint) / 2
+        on_left, on_right = self.rng.uniform(*CURTAIN_WIDTHS, 2)
+        self._curtain(left - 0.08, left - 0.08 + on_left, top + 0.08, cloth)
+        self._curtain(right + 0.08 - on_right, right + 0.08, top + 0.08, cloth)
 
     def door(self, left: float) -> None:
         colour = self.room.palette[self.rng.integers(len(self.room.palette))]
-        self.area(left, left + 0.6, 0, 1.32)[:] *= 0.6
+        self._shadow(left, left + 0.6, 0, 1.32)
+        self.area(left, left + 0.6, 0, 1.32)[:] = self.room.paint
         self.area(left + 0.04, left + 0.56, 0.01, 1.28)[:] = colour
         for bottom, top in ((0.12, 0.55), (0.65, 1.18)):
             self.area(left + 0.11, left + 0.49, bottom, top)[:] *= 0.85
@@ -68,6 +107,7 @@ class WallPainter:
 
     def painting(self, left: float, right: float) -> None:
         half = self.rng.uniform(0.14, 0.24)
+        self._shadow(left, right, 1.05 - half, 1.05 + half)
         self.area(left, right, 1.05 - half, 1.05 + half)[:] = self.room.palette[0]
         canvas = self.area(left + 0.02, right - 0.02, 1.07 - half, 1.03 + half)
         if canvas.size:
@@ -111,6 +151,7 @@ def furnish(
     painter = WallPainter(room, wall, rng)
     windows = _window_places(room, wall, sources)
     boxes: list[Box] = []
+    plants = []
     left = BAY_GAPS[1]
     while left < room.length(wall) - BAY_WIDTHS[0]:
         width = rng.uniform(*BAY_WIDTHS)
@@ -136,5 +177,9 @@ def furnish(
             colours = list(rng.permutation(room.palette))
             built = build(min(right - left, WIDEST_FURNITURE), colours, rng)
             boxes += (box.moved(left) for box in built)
+        if rng.random() < PLANT_SHARE:
+            plants.append(right + BAY_GAPS[0])
         left = right + rng.uniform(*BAY_GAPS) / room.grandeur**2
+    for middle in plants:
+        painter.plant(middle)
     return painter.finished(), boxes
