@@ -90,7 +90,7 @@ def test_a_head_on_wall_leaves_the_learned_lens_alone():
 def test_a_blank_picture_keeps_the_estimate_and_its_doubt(size):
     blank = Plate(np.zeros((*size[::-1], 3), np.uint8))
     found = solved(blank, Camera(*size, 60, -8, 2), error_deg=4)
-    assert angles(found.camera) == pytest.approx((60, -8, 2), abs=0.7)
+    assert angles(found.camera) == pytest.approx((58, -8, 2), abs=0.7)  # long lenses are favoured
     assert found.unsure == ("hfov_deg", "pitch_deg", "roll_deg")
     assert all(any(flag in text for text in found.doubts) for flag in ("--hfov", "--pitch"))
     assert found.wall_azimuth_deg is None
@@ -233,9 +233,12 @@ def test_a_photo_on_its_side_is_flagged_and_solved_round_its_roll(shot, street_c
 
 
 @pytest.mark.parametrize(
-    ("preference", "turns", "roll"), [(2, [90], 4), (4, [90], 94), (4, [90, -90], 4)]
+    ("preference", "turns", "pitch", "roll"),
+    [(1.5, [90], 0, 4), (4, [90], 0, 94), (4, [90, -90], -70, 0)],  # the last is planks from above
 )
-def test_a_photo_is_taken_as_turned_only_if_the_network_much_prefers_it_so(preference, turns, roll):
+def test_a_photo_is_taken_as_turned_only_if_the_network_much_prefers_it_so(
+    preference, turns, pitch, roll
+):
     class PreferringOneTurn(Believing):
         def ask(self, turn_deg, mirrored=False):
             field = self.belief.field + np.float32([np.radians(turn_deg), 0])
@@ -243,8 +246,8 @@ def test_a_photo_is_taken_as_turned_only_if_the_network_much_prefers_it_so(prefe
             return replace(self.belief, field=field, field_errors=errors)
 
     blank = Plate(np.zeros((48, 64, 3), np.uint8))
-    found = calibrate(blank, Options(), PreferringOneTurn(blank, Camera(64, 48, 60, 0, 4), 2))
-    assert found.camera.roll_deg == pytest.approx(roll, abs=1)
+    found = calibrate(blank, Options(), PreferringOneTurn(blank, Camera(64, 48, 60, 0, 4), 2.5))
+    assert angles(found.camera)[1:] == pytest.approx((pitch, roll), abs=1)
     assert "on its side" in found.doubts[0]
 
 
@@ -260,6 +263,20 @@ def test_a_photo_tilted_by_45_degrees_is_solved():
     truth = Camera(400, 300, 80, -10, -45)
     found = by_the_shipped_model(to_bytes(bundled_view("city", truth))).camera
     assert angles(found)[1:] == pytest.approx(angles(truth)[1:], abs=3)
+
+
+@pytest.mark.parametrize(
+    ("truth", "believed"),
+    [
+        (Camera(640, 480, 90, -58, 2, 25), Camera(640, 480, 50, -44)),
+        (Camera(640, 480, 90, 62, 0, 40), Camera(640, 480, 50, 38)),
+        (Camera(640, 480, 110, -88, 0, 30), Camera(640, 480, 70, 2, -30)),  # as a wall, askew
+    ],
+)
+def test_lines_find_a_pitch_that_is_too_steep_for_the_network(truth, believed):
+    found = solved(tiled_room(truth), believed, error_deg=8)
+    assert found.camera.pitch_deg == pytest.approx(truth.pitch_deg, abs=4)
+    assert "steeply" in found.doubts[0] and "is solved so" in found.doubts[0]
 
 
 @pytest.mark.slow

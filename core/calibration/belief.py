@@ -1,7 +1,7 @@
 """What the survey network believes of the camera, and how far to trust it.
 
 It has only seen upright pictures, within 50° of level. So a plate that it finds strange is shown to
-it turned: it is surest of the upright turn, and sure of none if the camera points straight down.
+it turned, as it is surest of the upright turn. Of a steeper picture it says 45° or so, doubtfully.
 """
 
 import math
@@ -28,9 +28,15 @@ LOST_ERROR_GAIN = 2.0
 # It has seen few ultrawide lenses, so a lens that it thinks wide may well be much wider.
 WIDE_LOG_FOCALS = (-0.1, -0.4)  # 58° to 73°
 WIDER_ERROR_GAIN = 1.6
-STEEP_LATITUDE = math.radians(30)  # seen at every turn, it means that the pole is in the middle
-STEEP_PITCH_DEG = 80.0
-STEEP_ERRORS = (2.0, math.radians(10))  # of the lean, which then says nothing, and of the latitude
+DOWN = -1
+UP = 1
+STEEP_LATITUDE = math.radians(33)
+STEEP_PITCH_DEG = 70.0
+STEEP_ERRORS_DEG = (6, 10)  # of the lean and the latitude
+# Of a steep picture it misreads the lens too, and lenses in general are a better guess.
+USUAL_FOCAL = 31 / 36  # of the picture's longer side
+USUAL_FOCAL_ERROR = 0.3
+CLEAR_OF_POLE = 0.15  # picture widths from the centre. At the pole itself the lean means nothing
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,7 @@ class Belief:
     field_errors: Array  # (N, 2)
     log_focal: float  # in picture widths
     log_focal_error: float
+    is_steep: bool = False  # whether the field is only a guess at a camera that points steeply
 
     @property
     def doubt(self) -> float:
@@ -50,13 +57,13 @@ class Belief:
 
     @property
     def strangeness(self) -> float:
-        """Its doubt of the field and the lens together, which is least for an upright picture."""
-        return self.doubt + math.log(self.log_focal_error)
+        """Its doubt of the latitude and the lens, which is least for an upright picture."""
+        return float(np.log(self.field_errors[:, 1]).mean()) + math.log(self.log_focal_error)
 
     @property
     def is_lost(self) -> bool:
         """Whether the picture is unlike any that the network knows."""
-        return self.doubt > LOST_ABOVE
+        return self.is_steep or self.doubt > LOST_ABOVE
 
     def lens_misfit(self, log_focals: Array) -> Array:
         """In errors."""
@@ -123,13 +130,22 @@ def averaged(first: Belief, second: Belief) -> Belief:
     )
 
 
-def tempered(upright: Belief, turned: list[Belief], size: tuple[int, int]) -> Belief:
-    """A lost belief, with due doubt. `turned` is that of each quarter turn."""
-    wary = replace(upright, log_focal_error=LOST_ERROR_GAIN * upright.log_focal_error)
-    for side in (-1, 1):
-        if all(side * each.latitude > STEEP_LATITUDE for each in turned):
-            steep = Camera(*size, 60, side * STEEP_PITCH_DEG)
-            field = fields(Candidates.of(steep), upright.places)[0]
-            errors = np.full_like(upright.field, STEEP_ERRORS)
-            return replace(wary, field=field, field_errors=errors)
-    return wary
+def steep_belief(size: tuple[int, int], side: int) -> Belief:
+    """That the camera points steeply `DOWN` or `UP`, with little roll. Lines tell the rest."""
+    places = np.array([[0, -side * CLEAR_OF_POLE]], np.float32)
+    camera = Camera(*size, 60, side * STEEP_PITCH_DEG)
+    return Belief(
+        places=places,
+        field=fields(Candidates.of(camera), places)[0],
+        field_errors=np.radians([STEEP_ERRORS_DEG]).astype(np.float32),
+        log_focal=math.log(USUAL_FOCAL * max(size) / size[0]),
+        log_focal_error=USUAL_FOCAL_ERROR,
+        is_steep=True,
+    )
+
+
+def tempered(lost: Belief, size: tuple[int, int]) -> Belief:
+    """A lost belief, with due doubt."""
+    if abs(lost.latitude) > STEEP_LATITUDE:
+        return steep_belief(size, UP if lost.latitude > 0 else DOWN)
+    return replace(lost, log_focal_error=LOST_ERROR_GAIN * lost.log_focal_error)

@@ -8,7 +8,7 @@ from .evidence import CameraEvidence, Reading
 
 TOLERANCES_DEG = {"hfov_deg": 12.0, "pitch_deg": 4.0, "roll_deg": 2.0}
 DEVIATIONS = 1.4  # that must fit within a value's tolerance, for it to count as sure
-PITCH_DEVIATIONS = 1.8  # while the lens is unsure, as a wrong lens takes the pitch with it
+PITCH_DEVIATIONS = 2.2  # while the lens is unsure, as a wrong lens takes the pitch with it
 ADVICE = {
     "hfov_deg": "The field of view may be off by {:.0f}°. Set it (--hfov) if you know the lens, "
     "use the photo with its EXIF tags, or draw lines along parallel edges (--line).",
@@ -63,12 +63,15 @@ def _of_orientation(evidence: CameraEvidence, reading: Reading, free: list[str])
                 "result. If it is upright already, set the roll (--roll 0)."
             )
         else:
-            text = (
-                f"The photo may be {how}. If so, turn it, or set the roll (--roll {turn}). If the "
-                "camera points steeply down, set the pitch (--pitch)."
-            )
+            text = f"The photo may be {how}. If so, turn it, or set the roll (--roll {turn})."
         yield Doubt(("pitch_deg", "roll_deg") if evidence.turn() else tuple(free), text)
-    if "pitch_deg" in free and reading.fit.belief.is_lost:
+    if "pitch_deg" in free and reading.fit.belief.is_steep:
+        yield Doubt(
+            tuple(free),
+            "The camera seems to point steeply down or up, and is solved so. If objects lean, set "
+            "the pitch (--pitch -90 is straight down), or draw lines along edges (--line).",
+        )
+    elif "pitch_deg" in free and reading.fit.belief.is_lost:
         yield Doubt(
             tuple(free),
             "It is hard to tell which way is up. If the camera points steeply down or up, set the "

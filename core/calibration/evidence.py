@@ -7,21 +7,24 @@ from functools import cached_property
 from ..geometry.camera import Camera
 from ..inference.runtime import Runtime
 from ..plate import Plate
-from .belief import Belief, averaged, read_belief, tempered
+from .belief import DOWN, Belief, averaged, read_belief, steep_belief, tempered
 from .fit import Fit
 from .lines import Segments, find_segments
-from .optics import Optics, find_optics
+from .optics import Optics, find_optics, plain_optics
 from .solve import SOLVED, Solution, solve
 
 QUARTER_TURNS_DEG = (0, 90, 180, -90)
 DIAGONAL_TURNS_DEG = (45, -45)
 DIAGONAL_REACH_DEG = 17  # nearer a quarter turn, the whole frame tells more than a turned square
 # In `Belief.strangeness`. Each turn costs a pass of the network, so most are tried only on need.
-FAMILIAR_BELOW = -5.4  # about half of upright pictures, and hardly any turned one
-PLAUSIBLE_BELOW = -4.7
+FAMILIAR_BELOW = -5.15  # about half of upright pictures, and hardly any turned one
+PLAUSIBLE_BELOW = -4.65
 # By how much the network must prefer the picture turned.
-SURELY_TURNED = 0.8  # turning an upright photo is far worse than only warning of a turned one
+SURELY_TURNED = 0.55  # turning an upright photo is far worse than only warning of a turned one
 PERHAPS_TURNED = 0.3
+LIKE_PLANKS = 0.4  # turned either way
+HAS_A_TOP = 0.1  # turned one way, over the other
+MOST_LOST_ROLL_DEG = 20  # past it, a picture that the network is lost in is taken for a floor
 
 
 def turn_for(roll_deg: float) -> int:
@@ -87,22 +90,42 @@ class CameraEvidence:
             return suspected
         # A floor's planks, from above, look like a wall's on either side. A turned photo has a top.
         preference = self._strangeness(-suspected) - self._strangeness(suspected)
-        return suspected if preference > PERHAPS_TURNED else 0
+        return suspected if preference > HAS_A_TOP else 0
+
+    def _shows_planks(self) -> bool:
+        """From above they run across the frame, and either quarter turn makes a wall of them."""
+        upright = self._strangeness(0)
+        if upright < FAMILIAR_BELOW:
+            return False
+        return all(upright - self._strangeness(turn) > LIKE_PLANKS for turn in (90, -90))
 
     def reading(self, turn_deg: int) -> Reading:
         if turn_deg not in self._readings:
             self._readings[turn_deg] = self._read(turn_deg)
         return self._readings[turn_deg]
 
-    def _read(self, turn_deg: int) -> Reading:
+    def _trusted_belief(self, turn_deg: int) -> Belief:
+        if not turn_deg and self._shows_planks():
+            return steep_belief(self.plate.size, DOWN)
         belief = self._belief(turn_deg)
         if self.plate.exif_hfov_deg is None:  # a second look helps only the lens
             belief = averaged(belief, self.ask(turn_deg, mirrored=True))
-        if belief.is_lost:
-            belief = tempered(belief, [*map(self._belief, QUARTER_TURNS_DEG)], self.plate.size)
+        return tempered(belief, self.plate.size) if belief.is_lost else belief
+
+    def _solve_plainly(self, belief: Belief) -> tuple[Fit, Solution]:
         fit = Fit(belief, self.segments)
         pitch, roll = map(math.degrees, (belief.latitude, belief.lean))
-        solution = solve(fit, Camera(*self.plate.size, 60, pitch, roll), SOLVED)
+        return fit, solve(fit, Camera(*self.plate.size, 60, pitch, roll), SOLVED)
+
+    def _read(self, turn_deg: int) -> Reading:
+        belief = self._trusted_belief(turn_deg)
+        fit, solution = self._solve_plainly(belief)
+        is_askew = not turn_deg and abs(solution.camera.roll_deg) > MOST_LOST_ROLL_DEG
+        if is_askew and belief.is_lost and not belief.is_steep:
+            # Tiles from above run any way, and look like a wall's in a photo that is askew.
+            fit, solution = self._solve_plainly(steep_belief(self.plate.size, DOWN))
+        if fit.belief.is_steep:
+            return Reading(fit, plain_optics(solution.camera), solution)
         optics = find_optics(fit, solution.camera)
         if optics.freed:
             solution = solve(fit, optics.camera, (*SOLVED, *optics.freed))

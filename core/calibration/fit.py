@@ -19,6 +19,7 @@ ANNEALING = (COARSE_SLACK, COARSE_SLACK, *[math.radians(1.3)] * 2, *[FINE_SLACK]
 FIELD_STEPS = 4
 YAWS = np.radians(np.arange(0, 90, 3, dtype=np.float32))
 YAW_STARTS = 2
+STEEP_TILTS = np.radians([-14, 0, 14], dtype=np.float32)  # to try, round a pitch that is a guess
 SHIFT_SCALES = (0.08, 0.15)  # of a shifted picture's, across and up
 DISTORTION_SCALE = 0.15
 DERIVATIVE_STEP = 1e-3  # well above single precision's rounding
@@ -117,9 +118,13 @@ class Fit:
     def aim(self, cameras: Candidates, free: Mask) -> Candidates:
         """Each one's best yaw, and the best of its other values that are `free` (V,)."""
         rough = self.descend(cameras, free & only(Value.PITCH, Value.ROLL), [None] * FIELD_STEPS)
+        if self.belief.is_steep and free[Value.PITCH]:
+            pitches = (rough[Value.PITCH] + STEEP_TILTS).ravel()
+            rough = rough.repeated(len(STEEP_TILTS)).with_column(Value.PITCH, pitches)
         yaws = likeliest_yaws(self.segments, rough)
         starts = rough.repeated(YAW_STARTS).with_column(Value.YAW, yaws.ravel())
-        return self.best_of_each(self.descend(starts, free | only(Value.YAW)), YAW_STARTS)
+        ends = self.descend(starts, free | only(Value.YAW))
+        return self.best_of_each(ends, len(ends) // len(cameras))
 
     def best_of_each(self, cameras: Candidates, count: int) -> Candidates:
         """The cheapest of each run of so many rows."""

@@ -82,6 +82,11 @@ class Optics:
         }
 
 
+def plain_optics(camera: Camera) -> Optics:
+    """For a view of one plane, in which any shift would do as well as none."""
+    return Optics(camera, (), None, dict.fromkeys(SOLVED, 0.0))
+
+
 def _is_plain(camera: Camera) -> bool:
     shift = max(abs(camera.shift_x), abs(camera.shift_y))
     return shift < SMALLEST_SHIFT and abs(camera.distortion) * camera.reach**2 < SMALLEST_BEND
