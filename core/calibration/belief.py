@@ -28,14 +28,13 @@ LOST_ERROR_GAIN = 2.0
 # It has seen few ultrawide lenses, so a lens that it thinks wide may well be much wider.
 WIDE_LOG_FOCALS = (-0.1, -0.4)  # 58° to 73°
 WIDER_ERROR_GAIN = 1.6
-DOWN = -1
-UP = 1
 STEEP_LATITUDE = math.radians(33)
-STEEP_PITCH_DEG = 70.0
+STEEP_PITCH_DEG = 70.0  # the guess for a steep picture
 STEEP_ERRORS_DEG = (6, 10)  # of the lean and the latitude
-# Of a steep picture it misreads the lens too, and lenses in general are a better guess.
-USUAL_FOCAL = 31 / 36  # of the picture's longer side
-USUAL_FOCAL_ERROR = 0.3
+# Lenses in general, as on full frame: a judgement, not a measurement. Two in three are 22 to 52 mm.
+USUAL_FOCAL = 34 / 36  # of the picture's longer side
+FOCAL_SPREAD = 0.42  # the standard deviation of its logarithm
+TRAINED_FOCAL = 31 / 36  # the middle of those that the network learned from
 CLEAR_OF_POLE = 0.15  # picture widths from the centre. At the pole itself the lean means nothing
 
 
@@ -64,6 +63,11 @@ class Belief:
     def is_lost(self) -> bool:
         """Whether the picture is unlike any that the network knows."""
         return self.is_steep or self.doubt > LOST_ABOVE
+
+    @property
+    def long_lens_favour(self) -> float:
+        """The slope of the log odds of lenses in general over those it learned, by `log_focal`."""
+        return 0 if self.is_steep else math.log(USUAL_FOCAL / TRAINED_FOCAL) / FOCAL_SPREAD**2
 
     def lens_misfit(self, log_focals: Array) -> Array:
         """In errors."""
@@ -130,16 +134,16 @@ def averaged(first: Belief, second: Belief) -> Belief:
     )
 
 
-def steep_belief(size: tuple[int, int], side: int) -> Belief:
-    """That the camera points steeply `DOWN` or `UP`, with little roll. Lines tell the rest."""
-    places = np.array([[0, -side * CLEAR_OF_POLE]], np.float32)
-    camera = Camera(*size, 60, side * STEEP_PITCH_DEG)
+def steep_belief(size: tuple[int, int], pitch_deg: float) -> Belief:
+    """That the camera has about this pitch, little roll and a usual lens. Lines tell the rest."""
+    places = np.array([[0, -math.copysign(CLEAR_OF_POLE, pitch_deg)]], np.float32)
+    camera = Camera(*size, 60, pitch_deg)
     return Belief(
         places=places,
         field=fields(Candidates.of(camera), places)[0],
         field_errors=np.radians([STEEP_ERRORS_DEG]).astype(np.float32),
         log_focal=math.log(USUAL_FOCAL * max(size) / size[0]),
-        log_focal_error=USUAL_FOCAL_ERROR,
+        log_focal_error=FOCAL_SPREAD / math.sqrt(2),
         is_steep=True,
     )
 
@@ -147,5 +151,5 @@ def steep_belief(size: tuple[int, int], side: int) -> Belief:
 def tempered(lost: Belief, size: tuple[int, int]) -> Belief:
     """A lost belief, with due doubt."""
     if abs(lost.latitude) > STEEP_LATITUDE:
-        return steep_belief(size, UP if lost.latitude > 0 else DOWN)
+        return steep_belief(size, math.copysign(STEEP_PITCH_DEG, lost.latitude))
     return replace(lost, log_focal_error=LOST_ERROR_GAIN * lost.log_focal_error)

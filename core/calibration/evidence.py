@@ -7,7 +7,7 @@ from functools import cached_property
 from ..geometry.camera import Camera
 from ..inference.runtime import Runtime
 from ..plate import Plate
-from .belief import DOWN, Belief, averaged, read_belief, steep_belief, tempered
+from .belief import STEEP_PITCH_DEG, Belief, averaged, read_belief, steep_belief, tempered
 from .fit import Fit
 from .lines import Segments, find_segments
 from .optics import Optics, find_optics, plain_optics
@@ -106,7 +106,7 @@ class CameraEvidence:
 
     def _trusted_belief(self, turn_deg: int) -> Belief:
         if not turn_deg and self._shows_planks():
-            return steep_belief(self.plate.size, DOWN)
+            return steep_belief(self.plate.size, -STEEP_PITCH_DEG)
         belief = self._belief(turn_deg)
         if self.plate.exif_hfov_deg is None:  # a second look helps only the lens
             belief = averaged(belief, self.ask(turn_deg, mirrored=True))
@@ -123,7 +123,7 @@ class CameraEvidence:
         is_askew = not turn_deg and abs(solution.camera.roll_deg) > MOST_LOST_ROLL_DEG
         if is_askew and belief.is_lost and not belief.is_steep:
             # Tiles from above run any way, and look like a wall's in a photo that is askew.
-            fit, solution = self._solve_plainly(steep_belief(self.plate.size, DOWN))
+            fit, solution = self._solve_plainly(steep_belief(self.plate.size, -STEEP_PITCH_DEG))
         if fit.belief.is_steep:
             return Reading(fit, plain_optics(solution.camera), solution)
         optics = find_optics(fit, solution.camera)

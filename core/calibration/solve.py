@@ -27,9 +27,6 @@ LINE_TRUST = 0.25
 ODD_LENS_LINE_TRUST = 0.8  # a shift or a distortion misleads the network
 LINE_SATURATION = 12.0
 NETWORK_TRUST = 0.8  # its field and its lens say much the same thing twice
-# The network learned from lenses of about 31 mm on full frame, and photos have about 34, give or
-# take 0.42 in the logarithm. The ratio of the two bell curves rises at this rate.
-LONG_LENS_FAVOUR = 0.55
 # The last steps on pitch and roll go by the verticals, as streets slope but posts stand upright.
 POLISH_SLACKS = (FINE_SLACK, 0.0, 0.0, 0.0, 0.0)
 POLISH_SHARES = (0.08, 0.08, 0.4)
@@ -51,7 +48,8 @@ def _lens_chances(fit: Fit, lenses: Candidates, log_focals: Array) -> Array:
     is_odd = lenses.values[:, [Value.SHIFT_X, Value.SHIFT_Y, Value.DISTORTION]].any()
     excess = (ODD_LENS_LINE_TRUST if is_odd else LINE_TRUST) * (lines - lines.min())
     saturated = LINE_SATURATION * np.log1p(excess / LINE_SATURATION)
-    return softmax(LONG_LENS_FAVOUR * log_focals - NETWORK_TRUST * learned - saturated)
+    favour = fit.belief.long_lens_favour * log_focals
+    return softmax(favour - NETWORK_TRUST * learned - saturated)
 
 
 def _with_neighbours_aims(fit: Fit, lenses: Candidates, free: Mask) -> Candidates:
