@@ -33,7 +33,11 @@ SHADE_SOFTNESS = 0.08
 PARTS = 6
 RUG_SHARE = 0.6  # of rooms
 RUG_HALF_SIZES = (0.45, 0.8)
+RUG_SHIFTS = (-0.7, 0.7)  # to the right of the camera
+RUG_SETBACKS = (0.1, 0.4)  # behind it
 RUG_BORDER = 0.09
+PILE_CELLS = 24
+PILE_DEVIATION = 0.12  # log units
 RUG_SHADE = 0.6  # of the furniture's colours
 PLAN_SIDE = 256  # pixels, of the floor seen from above
 
@@ -106,14 +110,14 @@ def _lay_rug(room: Room, floor: Array, height: int, rng: np.random.Generator) ->
     """In place, from the nadir to the horizon. It lies behind the camera, clear of the plate."""
     x, y, from_wall = _in_room(room, height, 1)
     half_width, half_length = rng.uniform(*RUG_HALF_SIZES, 2)
-    across, along = x - rng.uniform(-0.7, 0.7), y + half_length + rng.uniform(0.1, 0.4)
+    across, along = x - rng.uniform(*RUG_SHIFTS), y + half_length + rng.uniform(*RUG_SETBACKS)
     inside = np.minimum(half_width - np.abs(across), half_length - np.abs(along))
     is_rug = (inside > 0) & (from_wall > RUG_BORDER)
     field, border = RUG_SHADE * rng.permutation(room.palette)[:2]
-    pile = clouded((PLAN_SIDE, PLAN_SIDE), 24, rng, roughness=0.9)
+    pile = clouded((PLAN_SIDE, PLAN_SIDE), PILE_CELLS, rng, roughness=0.9)
     rows, columns = ((axis[is_rug] * PLAN_SIDE / 2).astype(int) % PLAN_SIDE for axis in (x, y))
     colours = np.where(inside[is_rug, None] < RUG_BORDER, (field + border) / 3, field)
-    floor[is_rug] = colours * np.exp(0.12 * pile[rows, columns, None])
+    floor[is_rug] = colours * np.exp(PILE_DEVIATION * pile[rows, columns, None])
 
 
 def _reflect_in_floor(room: Room, panorama: Array) -> None:
@@ -130,7 +134,7 @@ def _reflect_in_floor(room: Room, panorama: Array) -> None:
     panorama += sphere.resize(reflected.astype(np.float32), len(panorama))
 
 
-def _dice_of_parts(latent: Array, rng: np.random.Generator) -> list[np.random.Generator]:
+def _part_rngs(latent: Array, rng: np.random.Generator) -> list[np.random.Generator]:
     """For the ceiling, the floor and each wall. The latent's signs pick among a few for each.
 
     So unrelated plates get different rooms, while a copy of a plate seldom differs in any part.
@@ -149,20 +153,20 @@ def draw_interior(
     """Draw the room, in place, on a panorama that has its floor."""
     height = len(panorama)
     room = measure_room(surfaces, rng)
-    ceiling_dice, floor_dice, *wall_dice = _dice_of_parts(latent, rng)
-    panorama[: height // 2] = _ceiling(room, height, ceiling_dice)
+    ceiling_rng, floor_rng, *wall_rngs = _part_rngs(latent, rng)
+    panorama[: height // 2] = _ceiling(room, height, ceiling_rng)
     pieces = [
         piece
         for piece in backdrop_pieces(surfaces)
         if np.log(luminance(piece.picture[..., :3]) + 0.02).std() > PLAIN_PIECE
     ]
-    walls = [furnish(room, wall, pieces, sources, dice) for wall, dice in enumerate(wall_dice)]
+    walls = [furnish(room, wall, pieces, sources, each) for wall, each in enumerate(wall_rngs)]
     pictures, furniture = zip(*walls, strict=True)
     floor = panorama[::-1][: height // 2]
     if surfaces.ground_tile is None:
-        floor *= _boards(room, height, floor_dice)[..., None]
-    if floor_dice.random() < RUG_SHARE:
-        _lay_rug(room, floor, height, floor_dice)
+        floor *= _boards(room, height, floor_rng)[..., None]
+    if floor_rng.random() < RUG_SHARE:
+        _lay_rug(room, floor, height, floor_rng)
     floor *= _floor_shade(room, furniture, height)[..., None]
     for wall, picture in enumerate(pictures):
         ends = room.left_end(wall), room.left_end((wall + 1) % 4)

@@ -26,11 +26,23 @@ PIECE_SHARE = 0.45  # of an ordinary room's bays; a hall has more
 OTHER_BAYS = {"painting": 0.4, "shelves": 0.2, "door": 0.15, "window": 0.25}
 FURNISHED_SHARE = 0.8
 CURTAIN_WIDTHS = (0.12, 0.34)
+OVERHANG = 0.08  # of a curtain, past its window
+HEM = 0.1  # above the floor
 FOLD_WIDTH = 0.03
+FOLD_DEVIATION = 0.3  # log units, from one fold to the next
+DRAPE_DEVIATION = 0.12  # and down each
 UNEVENNESS = 0.07  # log units, of the light on a wall
 SHADOW_WIDTH = 0.035  # of a thing that hangs on a wall
+SHADOW_TONE = 0.82
 PLANT_SHARE = 0.25  # of the gaps between bays
+PLANT_HEIGHTS = (0.7, 1.15)
+POT_HEIGHT = 0.2
+POT_RADIUS = 0.08
+STEM_RADIUS = 0.008
 PLANT_LEAVES = 60
+LOWEST_LEAF = 0.3
+LEAF_SIZE = (0.13, 0.05)
+LEAF_DEVIATION = 0.45  # log units of brightness
 LEAF_GREEN = np.array([0.16, 0.3, 0.09], np.float32)  # beside a wall of 1
 
 
@@ -54,27 +66,30 @@ class WallPainter:
     def _shadow(self, left: float, right: float, bottom: float, top: float) -> None:
         """Of something that is about to be painted there. It falls down, and to one side."""
         for reach in (SHADOW_WIDTH / 2, SHADOW_WIDTH):
-            self.area(left + reach, right + reach, bottom - reach, top - reach)[:] *= 0.82
+            self.area(left + reach, right + reach, bottom - reach, top - reach)[:] *= SHADOW_TONE
 
     def _curtain(self, left: float, right: float, top: float, cloth: Array) -> None:
-        self._shadow(left, right, 0.1, top)
-        area = self.area(left, right, 0.1, top)
+        self._shadow(left, right, HEM, top)
+        area = self.area(left, right, HEM, top)
         if area.size:
             count = math.ceil((right - left) / FOLD_WIDTH)
-            folds = self.rng.normal(0, 0.3, count) + self.rng.normal(0, 0.12, (3, count))
+            folds = self.rng.normal(0, FOLD_DEVIATION, count)
+            folds = folds + self.rng.normal(0, DRAPE_DEVIATION, (3, count))
             area[:] = np.exp(cv2.resize(folds, area.shape[1::-1]))[..., None] * cloth
 
     def plant(self, middle: float) -> None:
         """A tall pot plant, as leaves scattered round its stem."""
         level = float(self.room.paint @ LUMINANCE)
-        top = self.rng.uniform(0.7, 1.15)
-        self.area(middle - 0.008, middle + 0.008, 0.2, top - 0.1)[:] = 0.1 * level
-        self.area(middle - 0.08, middle + 0.08, 0, 0.2)[:] = self.room.palette[1]
+        top = self.rng.uniform(*PLANT_HEIGHTS)
+        self.area(middle - STEM_RADIUS, middle + STEM_RADIUS, POT_HEIGHT, top - 0.1)[:] = (
+            0.1 * level
+        )
+        self.area(middle - POT_RADIUS, middle + POT_RADIUS, 0, POT_HEIGHT)[:] = self.room.palette[1]
         for _ in range(PLANT_LEAVES):
-            x = self.rng.normal(middle, 0.08) * self.scale
-            y = WALL_ROWS - self.rng.uniform(0.3, top) * self.scale
-            leaf = (x, y), (0.13 * self.scale, 0.05 * self.scale), self.rng.uniform(0, 180)
-            colour = LEAF_GREEN * level * self.rng.lognormal(0, 0.45)
+            x = self.rng.normal(middle, POT_RADIUS) * self.scale
+            y = WALL_ROWS - self.rng.uniform(LOWEST_LEAF, top) * self.scale
+            leaf = (x, y), [side * self.scale for side in LEAF_SIZE], self.rng.uniform(0, 180)
+            colour = LEAF_GREEN * level * self.rng.lognormal(0, LEAF_DEVIATION)
             cv2.ellipse(self.picture, leaf, colour.tolist(), -1)
 
     def window(self, left: float, right: float) -> None:
@@ -93,8 +108,9 @@ class WallPainter:
                 pane *= 0.22 + 0.78 * smoothstep(0.85, 1.05, rise)[..., None]
         cloth = (self.room.palette[self.rng.integers(len(self.room.palette))] + self.room.paint) / 2
         on_left, on_right = self.rng.uniform(*CURTAIN_WIDTHS, 2)
-        self._curtain(left - 0.08, left - 0.08 + on_left, top + 0.08, cloth)
-        self._curtain(right + 0.08 - on_right, right + 0.08, top + 0.08, cloth)
+        start, end = left - OVERHANG, right + OVERHANG
+        self._curtain(start, start + on_left, top + OVERHANG, cloth)
+        self._curtain(end - on_right, end, top + OVERHANG, cloth)
 
     def door(self, left: float) -> None:
         colour = self.room.palette[self.rng.integers(len(self.room.palette))]
