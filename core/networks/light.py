@@ -26,9 +26,9 @@ DARKEST = 0.02  # added before the log, which turns a shadow into one step on an
 
 @dataclass(frozen=True)
 class LightConfig:
-    size: int = 192
-    depth: int = 5
-    channels: tuple[int, ...] = (16, 32, 48, 96)  # at 8, 4, 2 and 1 pixels to a token
+    size: int = 128
+    depth: int = 3
+    channels: tuple[int, ...] = (12, 24, 32, 48)  # at 8, 4, 2 and 1 pixels to a token
     reads_albedo: bool = True
 
 
