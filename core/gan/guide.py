@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from scipy.special import softmax
 
 from ..arrays import Array
 from ..errors import PanoError, UsageError
@@ -74,6 +73,8 @@ class GuideSpace:
     def steer(self, guide: Array, label: str) -> Array:
         """g*: descend the label's cross-entropy, while staying among guides that really occur."""
         target = self.index(label)
+        from scipy.special import softmax  # late, as Blender's interface imports this module
+
         start = guide[:-1]
         steered = start.copy()
         for _ in range(STEER_STEPS):
