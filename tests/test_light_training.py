@@ -4,19 +4,11 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from pano_extrapolate.core.geometry import sphere
 from pano_extrapolate.core.geometry.camera import Camera
-from pano_extrapolate.core.inference.runtime import Runtime, load_torch
-from pano_extrapolate.core.io.model_file import read_model, write_model
 from pano_extrapolate.core.lighting.key import ground_irradiance
-from pano_extrapolate.core.lighting.reading import read_light
-from pano_extrapolate.core.networks.backbone import TOKEN_SIZE
-from pano_extrapolate.core.networks.light import LightConfig, LightNetwork
-from pano_extrapolate.core.networks.loading import save_network
-from pano_extrapolate.core.plate import Plate
 from pano_extrapolate.core.training.light_truth import LightTruth
 
 from pano_extrapolate.synthetic.lamplight import pick_lamp, relight
@@ -40,23 +32,6 @@ def test_a_clipped_rooms_window_is_its_source_and_the_gleam_on_its_floor_is_not(
         sphere.to_angles(LightTruth.of_clipped_lamps(room).directions)
     )
     assert np.abs(azimuths - 90).max() < 12 and np.abs(elevations - 22).max() < 12
-
-
-def test_a_model_from_before_the_light_meter_reads_as_it_did(tmp_path):
-    torch.manual_seed(0)
-    network = LightNetwork(LightConfig(32, 1, (4, 4, 4, 4), reads_albedo=False))
-    save_network(network, tmp_path, "light")
-    plate = Plate(np.full((48, 64, 3), 128, np.uint8))
-    tokens = np.random.default_rng(0).standard_normal((3, 4, TOKEN_SIZE), np.float32)
-
-    def fill():
-        return read_light(plate, Camera(64, 48, 60), tokens, Runtime(load_torch), tmp_path).fill
-
-    stated = fill()
-    tensors, settings = read_model(tmp_path / "light.safetensors")
-    del settings["reads_albedo"]
-    write_model(tmp_path / "light.safetensors", tensors, settings)
-    assert np.array_equal(fill(), stated)
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -73,7 +73,7 @@ def read_light(
     srgb = plate.srgb((LIGHT_PIXELS_PER_TOKEN * columns, LIGHT_PIXELS_PER_TOKEN * rows))
     cues = light_cues(camera, (rows, columns))
     folder = runtime.folder_with("light", model)
-    sunlit, lobes, kinds, logs, *_ = runtime.run("light", tokens, srgb, cues, folder=folder)
+    sunlit, lobes, kinds, logs = runtime.run("light", tokens, srgb, cues, folder=folder)
     measures = np.exp(logs)
     return LightReading(
         chances=softmax(kinds),

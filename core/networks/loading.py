@@ -33,7 +33,6 @@ NETWORKS: dict[str, tuple[type[nn.Module], type]] = {
 }
 # What a file means if it is older than a setting.
 IMPLIED_SETTINGS = {
-    "light": {"reads_albedo": False},
     "generator": {"planned": False},
     "view_depth": {"refines": False},
 }

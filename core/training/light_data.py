@@ -37,8 +37,6 @@ DEPTH_GRID = (16, 16)
 PANORAMA_HFOVS_DEG = (50, 95)  # a narrower view of most panoramas is a blur
 PANORAMA_PITCHES_DEG = (-22, 8)
 LARGEST_STRETCH = 0.22  # log units
-LEAST_ALBEDO = 0.003
-MOST_BLACK = 0.1  # of a token
 SOFTENED_SHARE = 0.3  # of synthetic views, so that sharpness does not tell them from real ones
 
 
@@ -50,7 +48,6 @@ class View:
     is_synthetic: bool
     sunlit: Array | None = None
     depth: Array | None = None  # metres
-    albedo: Array | None = None  # black for the sky, glass and metal
 
     def cropped(self, rng: random.Random) -> "View":
         """The middle, as a longer lens would give it."""
@@ -72,13 +69,6 @@ def _or_unknown(values: Any, *shape: int) -> Array:
 def _median_depth(depth: Array | None) -> float | None:
     solid = np.empty(0) if depth is None else depth[np.isfinite(depth)]
     return float(np.median(solid)) if solid.size else None
-
-
-def _log_albedo(albedo: Array, grid: tuple[int, int]) -> Array:
-    """Of each token. It is NaN where a part of the token has none."""
-    is_black = (albedo.max(2) < LEAST_ALBEDO).astype(np.float32)
-    small = cv2.resize(np.dstack([albedo, is_black]), grid[::-1], interpolation=cv2.INTER_AREA)
-    return np.where(small[..., 3:] < MOST_BLACK, np.log(small[..., :3] + LEAST_ALBEDO), np.nan)
 
 
 def _example(view: View, rng: random.Random) -> Example:
@@ -104,12 +94,10 @@ def _example(view: View, rng: random.Random) -> Example:
         _or_unknown(truth.radius_deg, 1),
         _or_unknown(_median_depth(view.depth), 1),
     ]
-    albedo = None if view.albedo is None else _log_albedo(fitted(view.albedo), grid)
     targets = {
         "srgb": srgb,
         "cues": light_cues(camera, grid),
         "sunlit": _or_unknown(None if view.sunlit is None else fitted(view.sunlit), *size[::-1], 1),
-        "albedo": _or_unknown(albedo, *grid, 3),
         "kind": _or_unknown(truth.kind),
         "directions": _or_unknown(truth.directions, SAMPLES, 3),
         "measures": np.log(np.concatenate(measures) + 1e-3),
@@ -131,9 +119,7 @@ def _synthetic_view(path: Path) -> View | None:
         return None
     linear = read_plate(path.with_suffix(".jpg")).linear()
     depth = read_exr(path.with_suffix(".exr"))
-    albedo_path = path.with_suffix(".albedo.jpg")
-    albedo = read_plate(albedo_path).linear() if albedo_path.exists() else None
-    return View(linear, Camera(**record["camera"]), truth, True, sunlit, depth, albedo)
+    return View(linear, Camera(**record["camera"]), truth, True, sunlit, depth)
 
 
 def from_records(records: Iterable[Path], rng: random.Random) -> Iterator[Example]:

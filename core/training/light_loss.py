@@ -11,8 +11,8 @@ from .feed import Tensors
 from .supervised import weighted_mean
 
 WEIGHTS = {"sunlit": 3, "direction": 0.5, "kind": 0.3, "level": 1.0, "tint": 2, "radius": 0.1}
-WEIGHTS |= {"metres": 0.2, "albedo": 1.0}
-MASKED_SHARE = 0.35  # of a batch; only renders under a sun have a true mask
+WEIGHTS |= {"metres": 0.2}
+MASKED_SHARE = 0.3  # of a batch; only renders under a sun have a true mask
 LAMPS_WEIGHT = 0.6  # of a direction's loss, beside the sun's
 UPWARD_WEIGHT = 0.35  # of the mask above the horizon: objects stand on the ground
 
@@ -42,13 +42,8 @@ def _irradiance_losses(made: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
 def light_losses(network: nn.Module, batch: Tensors) -> Tensors:
     lacks_mask = batch["sunlit"][:, 0, 0, 0].isnan()
     masked = lacks_mask.int().argsort()[: math.ceil(MASKED_SHARE * len(lacks_mask))]
-    inputs = batch["tokens"], batch["srgb"], batch["cues"]
-    sunlit, lobes, kinds, measures, *albedo = network(*inputs, masked)
+    sunlit, lobes, kinds, measures = network(batch["tokens"], batch["srgb"], batch["cues"], masked)
     losses = {}
-
-    if albedo:
-        truth, known = _known(batch["albedo"])
-        losses["albedo"] = weighted_mean((albedo[0] - truth).abs(), known)
 
     truth, known = _known(batch["sunlit"][masked])
     looks_up = functional.interpolate((batch["cues"][masked, 2:3] > 0).float(), truth.shape[2:])

@@ -165,7 +165,6 @@ def _write_view(stem: Path, radiance: Array, passes: Passes) -> float:
     """Returns the gain by which the picture was exposed."""
     gain = auto_exposure(radiance[::4, ::4]) * 2**-STOPS_OF_HEADROOM
     files.write_picture(stem.with_suffix(".jpg"), radiance * gain)
-    files.write_picture(stem.with_suffix(".albedo.jpg"), passes.albedo)
     files.write_exr(stem.with_suffix(".exr"), passes.depth)
     return gain
 
