@@ -56,8 +56,9 @@ def test_a_reading_over_a_raised_surface_is_not_drawn_to_eye_level():
     median = np.exp(np.median(view.log_depth[view.sky < 0.5]))
     raised = settle(replace(view, log_depth=view.log_depth + np.log(np.float32(0.6))))
     assert raised.drop == pytest.approx(0.6, rel=0.02)
-    assert estimate_height(raised, 1.1 * median, 0.25) == pytest.approx(1.1, rel=0.03)
-    assert estimate_height(settle(view), 1.1 * median, 0.25) > 1.3
+    assert estimate_height(raised, 1.1 * median, 0.25, indoors=1) == pytest.approx(1.1, rel=0.03)
+    assert estimate_height(settle(view), 1.1 * median, 0.25, indoors=1) > 1.3
+    assert estimate_height(raised, 1.1 * median, 0.25, indoors=0) > 1.3  # a field is no table
 
 
 @pytest.mark.parametrize(

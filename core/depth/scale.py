@@ -50,8 +50,8 @@ def estimate_height(
 ) -> float:
     """From the depth in camera heights, and its median in metres as the picture suggests it.
 
-    Over a floor, a reading that a standing photographer explains is drawn towards eye level. Any
-    other stands, but for a close-up's. `indoors` is a chance.
+    Over a floor or outdoors, a reading that a standing photographer explains is drawn towards eye
+    level. Any other stands, but for a close-up's. `indoors` is a chance.
     """
     view = grounded.view
     solid = view.log_depth[view.sky < 0.5]
@@ -59,7 +59,8 @@ def estimate_height(
         return DEFAULT_CAMERA_HEIGHT
     depth = math.exp(np.median(solid))
     drop = np.array(grounded.drop)
-    standing = STANDING_SHARE * float(smoothstep(*STOOD_ON_DROPS, drop))
+    over_furniture = indoors * (1 - float(smoothstep(*STOOD_ON_DROPS, drop)))
+    standing = STANDING_SHARE * (1 - over_furniture)
     over_table = indoors * (1 - float(smoothstep(*TABLE_DROPS, drop)))
     miss = math.log(median_depth / depth / DEFAULT_CAMERA_HEIGHT)
     error = max(depth_error, LEAST_READING_ERROR)
